@@ -1,0 +1,1 @@
+"""The review desk for paused LangGraph runs."""

@@ -1,0 +1,216 @@
+"""Settings, gathered from `langgraph.json`, `hitl.toml` and the command line."""
+
+import getpass
+import json
+import os
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+
+from hitl_tui.model import Model, Refused
+from hitl_tui.text import parse_json
+
+OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
+GENERIC_NAMES = ("graph", "app", "builder", "workflow")
+
+
+class Table(Model):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NodeSettings(Table):
+    # TOML has no null, so None means "not set".
+    approve: JsonValue = None
+    reject: JsonValue = None
+    ignore: list[str] = []
+
+
+class GraphSettings(NodeSettings):
+    path: str | None = None
+    store: str | None = None
+    context: dict[str, Any] | str | None = None
+    configurable: dict[str, Any] = {}
+    recursion_limit: int | None = Field(default=None, ge=1)
+    nodes: dict[str, NodeSettings] = {}
+
+
+class OwnFile(Table):
+    db: str = "checkpoints.db"
+    python: str | None = None
+    operator: str | None = None
+    undo_seconds: float = Field(default=3, ge=0, le=600)
+    concurrency: int = Field(default=32, ge=1, le=256)
+    bell: bool = False
+    theme: str = "hitl-dark"
+    keys: dict[str, str] = {}
+    graphs: dict[str, GraphSettings] = {}
+
+
+def _path_of(entry: Any) -> Any:
+    return entry.get("path") if isinstance(entry, dict) else entry
+
+
+class ServerFile(Model):
+    graphs: dict[str, Annotated[str, BeforeValidator(_path_of)]] = {}
+    dependencies: list[str] = []
+    env: dict[str, Any] | str | None = None
+    store: dict[str, Any] | None = None
+    checkpointer: dict[str, Any] | None = None
+
+
+class Settings(OwnFile):
+    """Everything in one place. `db` and `python` are absolute; specs are relative to `root`."""
+
+    root: Path
+    file: Path  # the hitl.toml that is read, or would be written
+    server: ServerFile = Field(default_factory=ServerFile)
+    read_only: bool = False
+
+    @property
+    def graph_names(self) -> list[str]:
+        return [name for name, graph in self.graphs.items() if graph.path]
+
+    @property
+    def who(self) -> str:
+        return self.operator or getpass.getuser()
+
+    def environment(self) -> dict[str, str]:
+        """The variables that `langgraph.json` sets for graphs."""
+        from dotenv import dotenv_values
+
+        env = self.server.env or {}
+        if isinstance(env, str):
+            try:
+                env = dotenv_values(self.root / env, encoding="utf-8-sig")
+            except (OSError, UnicodeError) as error:
+                raise Refused(f"Cannot read {self.root / str(env)} as UTF-8: {error}") from None
+        return {key: str(value) for key, value in env.items() if value is not None}
+
+    def remember(self, graph: str, node: str, values: dict[str, Any]) -> None:
+        """Write a node's settings into hitl.toml, keeping the rest of the file as it is."""
+        import tomlkit
+
+        document = tomlkit.parse(_read(self.file) if self.file.exists() else "")
+        table: Any = document
+        for key, holds_tables in (("graphs", True), (graph, True), ("nodes", True), (node, False)):
+            if key not in table:
+                inline = isinstance(table, tomlkit.items.InlineTable)
+                table[key] = tomlkit.inline_table() if inline else tomlkit.table(holds_tables)
+            table = table[key]
+        for key, value in values.items():
+            if isinstance(value, dict):
+                value, fields = tomlkit.inline_table(), value
+                value.update(fields)
+            table[key] = value
+        self.file.write_text(tomlkit.dumps(document), encoding="utf-8")
+        nodes = self.graphs[graph].nodes
+        nodes[node] = nodes.get(node, NodeSettings()).model_copy(update=values)
+
+
+def load(
+    *,
+    db: str | None = None,
+    graphs: Sequence[str] = (),
+    config: str | None = None,
+    python: str | None = None,
+    read_only: bool = False,
+) -> Settings:
+    given = Path(config).expanduser().absolute() if config else None
+    if given and not given.is_file():
+        raise Refused(f"There is no settings file at {given}.")
+    root = given.parent if given else _project_folder()
+    own_file = given if given and given.suffix != ".json" else root / OWN_FILE
+    server_file = given if given and given.suffix == ".json" else root / SERVER_FILE
+    own, server = _parse(OwnFile, own_file), _parse(ServerFile, server_file)
+
+    for name, spec in server.graphs.items():
+        graph = own.graphs.setdefault(name, GraphSettings())
+        graph.path = graph.path or spec
+    for name, spec in _named(graphs).items():
+        own.graphs.setdefault(name, GraphSettings()).path = spec
+    own.db = str(_database(db, Path.cwd()) if db else _database(own.db, root))
+    own.python = _interpreter(python, Path.cwd()) if python else _interpreter(own.python, root)
+    return Settings(**dict(own), root=root, file=own_file, server=server, read_only=read_only)
+
+
+def _project_folder() -> Path:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / OWN_FILE).is_file() or (folder / SERVER_FILE).is_file():
+            return folder
+        # Settings name code to run, so they are not taken from outside the project.
+        if (folder / ".git").exists() or not _is_ours(folder.parent):
+            break
+    return here
+
+
+def _is_ours(folder: Path) -> bool:
+    return os.name == "nt" or not folder.stat().st_mode & 0o002
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise Refused(f"Cannot read {path} as UTF-8 text: {error}") from None
+
+
+M = TypeVar("M", bound=Model)
+
+
+def _parse(model: type[M], path: Path) -> M:
+    if not path.exists():
+        return model()
+    text = _read(path)
+    try:
+        is_json = path.suffix == ".json"
+        return model.model_validate(parse_json(text, str(path)) if is_json else tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Refused(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top level"
+        cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise Refused(f"{path}, at {place}: {cause}.") from None
+
+
+def _named(options: Sequence[str]) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for option in options:
+        name, spec = option.split("=", 1) if "=" in option else ("", option)
+        target, _, attribute = spec.rpartition(":")
+        if not target or not attribute.replace(".", "").isidentifier():
+            raise Refused(
+                f"--graph {json.dumps(option)} must look like NAME=file.py:attr or"
+                " NAME=package.module:attr."
+            )
+        stem = target.rpartition(".")[2]
+        if target.endswith(".py") or "/" in target:
+            file = Path(target).expanduser().absolute()
+            spec, stem = f"{file}:{attribute}", file.stem
+        name = name or (stem if attribute in GENERIC_NAMES else attribute)
+        if named.setdefault(name, spec) != spec:
+            raise Refused(f"Two graphs are named {name}. Name each: --graph NAME=SPEC.")
+    return named
+
+
+def _database(given: str, folder: Path) -> Path:
+    scheme, is_url, rest = given.partition("://")
+    if is_url and scheme.partition("+")[0] != "sqlite":
+        raise Refused(f"{scheme}:// databases are not supported. Give the path of a SQLite file.")
+    path = rest.removeprefix("/") if is_url else given
+    if path in ("", ":memory:"):
+        raise Refused("An in-memory database cannot be shared. Give the path of a SQLite file.")
+    # Resolved, so that every way to name the file leads to the same journal.
+    return (folder / Path(path).expanduser()).resolve()
+
+
+def _interpreter(given: str | None, folder: Path) -> str:
+    if given:
+        return str(folder / Path(given).expanduser()) if Path(given).name != given else given
+    own = folder / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    return str(own) if own.exists() else sys.executable

@@ -1,0 +1,1 @@
+"""Where pauses, states and histories are read from. Nothing here writes."""

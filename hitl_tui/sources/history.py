@@ -1,0 +1,60 @@
+"""A thread's past: its checkpoints, and the answers that a node was given."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from hitl_tui.model import Checkpoint, Thread
+from hitl_tui.sources.decode import Unreadable, plain
+from hitl_tui.sources.rows import Reader
+from hitl_tui.sources.snapshot import Snapshot
+from hitl_tui.sources.tasks import read_tasks
+from hitl_tui.sources.waiting import read_thread
+from hitl_tui.text import to_json
+
+
+def read_history(reader: Reader, thread_id: str, subgraphs: bool) -> list[Checkpoint]:
+    history: dict[str, Checkpoint] = {}
+    for row in reader.rows.checkpoints(thread_id, subgraphs):
+        snapshot = Snapshot(reader, row)
+        tasks = read_tasks(reader, snapshot, reader.rows.writes(row) if row.has_writes else [])
+        source = str(snapshot.metadata.get("source", ""))
+        parent = history.get(row.parent_id or "")
+        ran = parent.next if parent and parent.step == snapshot.step - 1 else []
+        # Older releases record who wrote, and trigger nodes in ways that rows cannot tell.
+        if isinstance(writers := snapshot.metadata.get("writes"), dict) and source == "loop":
+            ran = ran or list(writers)
+            if parent and not parent.next:
+                parent.next = ran
+        history[row.id] = Checkpoint(
+            checkpoint_id=row.id,
+            parent_id=row.parent_id,
+            ns=row.ns,
+            step=snapshot.step,
+            source=source,
+            created_at=snapshot.created_at,
+            ran=ran if source == "loop" else [],
+            next=[task.node for task in tasks if task.next] or [n.node for n in snapshot.next],
+            asked=list({q.id: q.value for task in tasks for q in task.questions}.values()),
+            errors=[task.error for task in tasks if task.error and task.just_failed],
+            problem=snapshot.problem,
+        )
+    return list(history.values())
+
+
+def past_answers(
+    reader: Reader, node: str, slot: int, same_graph: Callable[[Thread], bool]
+) -> list[tuple[str, int]]:
+    """Answers, as JSON, that this node took without failing; the most frequent first."""
+    found: Counter[str] = Counter()
+    for row in reader.rows.answered(node, limit=200):
+        if not any(same_graph(read_thread(reader, h)) for h in reader.rows.heads([row.thread_id])):
+            continue
+        for task in read_tasks(reader, Snapshot(reader, row), reader.rows.writes(row)):
+            if task.node == node and not task.error and len(task.answers) > slot:
+                answer: Any = task.answers[slot]
+                try:
+                    found[to_json(plain(answer))] += 1
+                except Unreadable:
+                    continue
+    return found.most_common(5)

@@ -1,0 +1,78 @@
+"""The rows of a checkpoint database, and the queries that a database must answer."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+from hitl_tui.sources.decode import PLAIN_TYPES, unpack
+
+INTERRUPT, RESUME, ERROR = "__interrupt__", "__resume__", "__error__"
+HANDLED = "__error_source_node__"
+CONTROL = frozenset((INTERRUPT, RESUME, ERROR, HANDLED))
+NO_TASK = "00000000-0000-0000-0000-000000000000"
+SENDS, START = "__pregel_tasks", "__start__"
+
+# Ours. Tool results are kept under a task id that LangGraph does not know, so it skips them.
+TOOL_RESULTS = "hitl_tool_results"
+REJECTED, REJECTED_BY = "hitl_rejected", "hitl_rejected_by"
+
+# Metadata that LangGraph writes for itself; the rest came from the application's config.
+BOOKKEEPING = frozenset(
+    ("source", "step", "parents", "writes", "run_id", "counters_since_delta_snapshot")
+)
+
+
+class CheckpointRow(NamedTuple):
+    thread_id: str
+    ns: str
+    id: str
+    parent_id: str | None
+    type: str | None
+    data: bytes | None  # None past the size limit
+    metadata: bytes | None
+    has_writes: bool
+
+
+class WriteRow(NamedTuple):
+    task_id: str
+    task_path: str
+    channel: str
+    type: str | None
+    data: bytes | None  # None for a task's output, which the rule does not need
+
+
+class Rows(Protocol):
+    """One consistent view of a database."""
+
+    def heads(self, thread_ids: Iterable[str]) -> Iterator[CheckpointRow]: ...
+
+    def heads_after(self, thread_id: str | None, limit: int) -> Iterator[CheckpointRow]: ...
+
+    def subgraph_heads(self, head: CheckpointRow) -> Iterator[CheckpointRow]:
+        """The last checkpoint of each subgraph that has run since this head."""
+
+    def checkpoint(self, thread_id: str, ns: str | None, id: str) -> CheckpointRow | None: ...
+
+    def checkpoints(self, thread_id: str, subgraphs: bool) -> Iterator[CheckpointRow]:
+        """Oldest first."""
+
+    def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
+        """In the order in which they were written."""
+
+    def answered(self, node: str, limit: int) -> Iterator[CheckpointRow]:
+        """Recent checkpoints at which this node may have consumed an answer."""
+
+
+# Turns a value that only a graph's serializer reads into msgpack, if any graph can.
+Unlock = Callable[[str, bytes], bytes | None]
+
+
+class Reader(NamedTuple):
+    rows: Rows
+    unlock: Unlock
+
+    def value(self, row: CheckpointRow | WriteRow) -> Any:
+        if row.type and row.type not in PLAIN_TYPES and row.data is not None:
+            unlocked = self.unlock(row.type, row.data)
+            if unlocked is not None:
+                return unpack("msgpack", unlocked)
+        return unpack(row.type, row.data)

@@ -1,0 +1,187 @@
+"""The queries for a SQLite checkpoint file, which is only ever opened to be read."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hitl_tui.model import Refused
+from hitl_tui.sources.decode import MAX_BYTES
+from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, WriteRow
+
+T = TypeVar("T")
+Stamp = tuple[tuple[int, int, int] | None, ...]
+
+_CHECKPOINT = f"""
+    SELECT CAST(c.thread_id AS TEXT), c.checkpoint_ns, c.checkpoint_id, c.parent_checkpoint_id,
+        c.type, CASE WHEN length(c.checkpoint) <= {MAX_BYTES} THEN CAST(c.checkpoint AS BLOB) END,
+        CASE WHEN length(c.metadata) <= {MAX_BYTES} THEN CAST(c.metadata AS BLOB) END,
+        EXISTS (SELECT 1 FROM writes w WHERE w.thread_id = c.thread_id
+            AND w.checkpoint_ns = c.checkpoint_ns AND w.checkpoint_id = c.checkpoint_id)
+"""
+# With max(), SQLite takes the other columns from the row that has the maximum.
+_LATEST = "SELECT rowid AS r, thread_id, max(checkpoint_id) AS latest FROM checkpoints"
+_BY_ROWID = "CROSS JOIN checkpoints c ON c.rowid = r"
+# `writes` has no index on its channel, so the search for old answers is bounded.
+_RECENT_WRITES = 200_000
+
+
+class SqliteRows:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        columns = [row[1] for row in db.execute("PRAGMA table_info(writes)")]
+        self._path = "task_path" if "task_path" in columns else "''"
+
+    def _checkpoints(self, sql: str, *parameters: Any) -> Iterator[CheckpointRow]:
+        return map(CheckpointRow._make, self.db.execute(f"{_CHECKPOINT} FROM {sql}", parameters))
+
+    def heads(self, thread_ids: Iterable[str]) -> Iterator[CheckpointRow]:
+        for thread_id in thread_ids:
+            yield from self._checkpoints(
+                "checkpoints c WHERE thread_id = ? AND checkpoint_ns = ''"
+                " ORDER BY checkpoint_id DESC LIMIT 1",
+                thread_id,
+            )
+
+    def heads_after(self, thread_id: str | None, limit: int) -> Iterator[CheckpointRow]:
+        return self._checkpoints(
+            f"({_LATEST} WHERE checkpoint_ns = '' AND thread_id {'>=' if thread_id is None else '>'} ?"
+            f" GROUP BY thread_id ORDER BY thread_id LIMIT ?) {_BY_ROWID}",
+            thread_id or "",
+            limit,
+        )
+
+    def subgraph_heads(self, head: CheckpointRow) -> Iterator[CheckpointRow]:
+        return self._checkpoints(
+            f"({_LATEST} WHERE thread_id = ? AND checkpoint_ns > ''"
+            f" GROUP BY checkpoint_ns HAVING latest > ?) {_BY_ROWID}",
+            head.thread_id,
+            head.id,
+        )
+
+    def checkpoint(self, thread_id: str, ns: str | None, id: str) -> CheckpointRow | None:
+        where = "checkpoints c WHERE thread_id = ? AND checkpoint_id = ?"
+        if ns is None:
+            return next(self._checkpoints(where, thread_id, id), None)
+        return next(self._checkpoints(f"{where} AND checkpoint_ns = ?", thread_id, id, ns), None)
+
+    def checkpoints(self, thread_id: str, subgraphs: bool) -> Iterator[CheckpointRow]:
+        # Sorted on the index alone, so that no state passes through SQLite's sorter.
+        return self._checkpoints(
+            "(SELECT rowid AS r FROM checkpoints WHERE thread_id = ? AND (? OR checkpoint_ns = '')"
+            f" ORDER BY checkpoint_id LIMIT -1 OFFSET 0) {_BY_ROWID}",
+            thread_id,
+            subgraphs,
+        )
+
+    def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
+        rows = self.db.execute(
+            f"SELECT task_id, {self._path}, channel, type, CASE WHEN channel IN {tuple(CONTROL)}"
+            f" AND length(value) <= {MAX_BYTES} THEN CAST(value AS BLOB) END FROM writes"
+            " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? ORDER BY +rowid",
+            checkpoint[:3],
+        )
+        return list(map(WriteRow._make, rows))
+
+    def answered(self, node: str, limit: int) -> Iterator[CheckpointRow]:
+        found = self.db.execute(
+            "SELECT thread_id, checkpoint_ns, checkpoint_id FROM writes"
+            " WHERE rowid > (SELECT max(rowid) FROM writes) - ? AND channel = ?"
+            f" AND ({self._path} NOT LIKE '~__pregel_pull%' OR {self._path} = ?)"
+            " ORDER BY rowid DESC LIMIT ?",
+            (_RECENT_WRITES, RESUME, f"~__pregel_pull, {node}", limit),
+        )
+        return filter(None, (self.checkpoint(*key) for key in dict.fromkeys(found)))
+
+    def head_ids(self) -> dict[str, str]:
+        sql = f"SELECT thread_id, latest FROM ({_LATEST} WHERE checkpoint_ns = '' GROUP BY thread_id)"
+        return dict(self.db.execute(sql))
+
+    def thread_ids(self) -> list[str]:
+        return [row[0] for row in self.db.execute("SELECT DISTINCT thread_id FROM checkpoints")]
+
+    def run_twice(self, steps: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Those (thread, checkpoint) pairs from which two runs went on, neither being a fork."""
+        rows = self.db.execute(
+            """SELECT thread_id, parent_checkpoint_id, group_concat(rowid) FROM checkpoints
+            WHERE thread_id IN (SELECT value FROM json_each(?)) AND checkpoint_ns = ''
+            GROUP BY 1, 2 HAVING count(*) > 1""",
+            (json.dumps(list({thread for thread, _ in steps})),),
+        ).fetchall()
+        sql = """SELECT count(*) FROM checkpoints WHERE rowid IN (SELECT value FROM json_each(?))
+            AND CAST(metadata AS TEXT) LIKE '%"source":%"loop"%'"""
+        return {(t, c) for t, c, ids in rows if self.db.execute(sql, (f"[{ids}]",)).fetchone()[0] > 1}
+
+
+def stamp(path: Path) -> Stamp:
+    """Changes whenever the database is written, replaced or removed."""
+
+    def of(name: str) -> tuple[int, int, int] | None:
+        try:
+            stat = Path(name).stat()
+        except OSError:
+            return None
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+    return of(str(path)), of(f"{path}-wal"), of(f"{path}-journal")
+
+
+def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T | None:
+    """Run `work` on one view of the file, or return None if it has no tables yet.
+
+    No connection outlives the call. One that stayed open would keep the application from folding
+    its write-ahead log into the file on exit, so that a copy of the file would lack the last runs.
+    """
+    before = stamp(path)
+    if before[0] is None or not path.is_file():
+        raise Refused(_missing(path))
+    try:
+        # Nobody is writing. Even mode=ro would create side files, owned by the wrong user.
+        if not any(before[1:]):
+            try:
+                result = _read(path, "immutable=1", work, patience)
+                if stamp(path) == before:
+                    return result
+            except (sqlite3.DatabaseError, Refused):
+                if stamp(path) == before:
+                    raise
+        return _read(path, "mode=ro", work, patience)
+    except sqlite3.DatabaseError as error:
+        raise Refused(explain(path, error)) from None
+
+
+def _read(path: Path, mode: str, work: Callable[[SqliteRows], T], patience: float) -> T | None:
+    with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=patience)) as db:
+        db.text_factory = lambda data: data.decode(errors="backslashreplace")
+        db.execute("BEGIN")
+        tables = {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type='table'")}
+        if tables >= {"checkpoints", "writes"}:
+            return work(SqliteRows(db))
+        if tables - {"checkpoints"}:
+            raise Refused(
+                f"{path} holds no LangGraph checkpoints: its tables are {', '.join(sorted(tables))}."
+                " Point --db at the file that the application's SqliteSaver writes."
+            )
+        return None
+
+
+def _missing(path: Path) -> str:
+    patterns = ("*.db", "*.sqlite", "*.sqlite3")
+    nearby = sorted(file.name for pattern in patterns for file in path.parent.glob(pattern))
+    hint = f" That folder has {', '.join(nearby[:5])}." if nearby else ""
+    return (
+        f"There is no database file at {path}.{hint} Point --db at the file that the application's"
+        " SqliteSaver writes, or try `hitl-tui demo`."
+    )
+
+
+def explain(path: Path, error: sqlite3.Error) -> str:
+    if "not a database" in str(error):
+        return f"{path} is not a SQLite database. Point --db at the checkpoint file."
+    if "locked" in str(error):
+        return f"{path} is locked by another process. Try again when it lets go."
+    if "no such column" in str(error):
+        return f"{path} has a checkpoints table, but not the one that LangGraph writes ({error})."
+    return f"Cannot use {path}: {error}."

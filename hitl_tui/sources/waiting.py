@@ -1,0 +1,254 @@
+"""The rule for what is waiting in a thread, from its rows alone."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from hitl_tui.model import Kind, Pause, Task, Thread
+from hitl_tui.sources.rows import (
+    BOOKKEEPING,
+    CONTROL,
+    NO_TASK,
+    REJECTED,
+    START,
+    CheckpointRow,
+    Reader,
+)
+from hitl_tui.sources.snapshot import TRIGGERS, Next, Snapshot
+from hitl_tui.sources.tasks import Question, TaskRows, possible_ids, read_tasks
+from hitl_tui.text import masked
+
+
+def read_thread(reader: Reader, row: CheckpointRow) -> Thread:
+    head = Snapshot(reader, row)
+    thread = Thread(row.thread_id, row.id, head.created_at, head.step, head.graph)
+    if head.problem:
+        thread.status = "locked" if head.locked else "unreadable"
+        head.next = _next_by_parent(reader, row)
+    elif REJECTED in head.metadata:
+        thread.status = "stopped"
+    nodes = [*head.seen, *(task.node for task in head.next)]
+    if head.next or row.has_writes:
+        thread.pauses = tuple(_Walk(reader, head).pauses())
+        nodes += [(p.within or p.tasks)[0].node for p in thread.pauses if p.within or p.tasks]
+    thread.nodes, thread.channels = _names(tuple(nodes)), _names(tuple(head.versions))
+    return thread
+
+
+@lru_cache(maxsize=1024)  # threads of one graph share one set
+def _names(names: tuple[Any, ...]) -> frozenset[str]:
+    return frozenset(n for n in map(str, names) if not n.startswith(("__", "?", *TRIGGERS)))
+
+
+def _next_by_parent(reader: Reader, row: CheckpointRow) -> list[Next]:
+    """Channel names stay readable when values are not, and tell whether the thread went on."""
+    parent = reader.rows.checkpoint(row.thread_id, row.ns, row.parent_id or "")
+    channels = [write.channel for write in reader.rows.writes(parent)] if parent else []
+    prefix = "branch:to:"
+    return [Next(c.removeprefix(prefix)) for c in dict.fromkeys(channels) if c.startswith(prefix)]
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class _Walk:
+    """Down from the head, through subgraphs and @task calls, to the tasks that really wait."""
+
+    def __init__(self, reader: Reader, head: Snapshot) -> None:
+        self.reader, self.head = reader, head
+        self.subgraphs = [Snapshot(reader, row) for row in reader.rows.subgraph_heads(head.row)]
+        self.metadata = {
+            key: masked(key, value)
+            for key, value in head.metadata.items()
+            if key not in BOOKKEEPING and isinstance(value, str | int | float)
+        }
+        self.next: list[str] = []
+        self.edits = ""
+
+    def pauses(self) -> list[Pause]:
+        return list(self._level(self.head, []))
+
+    def _level(self, level: Snapshot, within: list[Task]) -> Iterator[Pause]:
+        writes = self.reader.rows.writes(level.row) if level.row.has_writes else []
+        tasks = read_tasks(self.reader, level, writes)
+        if level is self.head:
+            self.next = [t.node for t in tasks if t.next and not t.finished]
+            edits = [w.channel for w in writes if w.task_id == NO_TASK and w.channel not in CONTROL]
+            self.edits = digest(edits) if edits else ""
+        inner = self._subgraphs_of(level, tasks)
+        calls = [task for task in tasks if task.is_call]
+        nodes = [task for task in tasks if not task.is_call]
+        if not nodes:  # an old file, in which an entrypoint cannot be told from its calls
+            nodes, calls = _split_entrypoint(calls)
+
+        found: list[Pause] = []
+        idle: list[TaskRows] = []
+        for task in nodes:
+            if task.finished or (task.handled and any(t.next is None for t in nodes)):
+                continue
+            mine = [call for call in calls if call.node == task.node and _is_under(call, task)]
+            pauses = list(self._task(level, task, mine, inner, within))
+            found += pauses
+            if not pauses:
+                idle.append(task)
+        yield from found
+        # With every task finished and no checkpoint after them, the step was cut short.
+        if idle or (level.next and not found):
+            started = bool(inner) or any(task.id for task in tasks)
+            after = [] if started else self._ran_before(level)
+            yield self._pause("unfinished", level, within, idle, started=started, after=after)
+
+    def _task(
+        self,
+        level: Snapshot,
+        task: TaskRows,
+        calls: list[TaskRows],
+        inner: dict[int, list[Snapshot]],
+        within: list[Task],
+    ) -> Iterator[Pause]:
+        below: list[Pause] = []
+        inside = [*within, task.as_task(level)] if calls or id(task) in inner else within
+        for subgraph in inner.get(id(task), ()):
+            below += self._level(subgraph, inside)
+        for call in calls:
+            deeper = [other for other in calls if other is not call and _is_under(other, call)]
+            is_direct = not any(o is not call and _is_under(call, o) for o in calls)
+            if is_direct and not call.finished:
+                below += [
+                    pause
+                    for pause in self._task(level, call, deeper, inner, inside)
+                    # A @task's failure that did not come out of its caller was caught there.
+                    if pause.kind != "failed" or (task.just_failed and pause.error == task.error)
+                ]
+        if task.just_failed:  # then nothing is running in there
+            below = [pause for pause in below if pause.kind != "unfinished"]
+        yield from below
+
+        question = _own_question(task, calls, id(task) in inner)
+        if question and task.output_at < 0 and not _is_stuck(task, question):
+            yield self._pause("question", level, within, [task], question)
+        elif task.just_failed and not below:
+            yield self._pause("failed", level, within, [task], question)
+        elif task.problem and not below:
+            yield self._pause("question", level, within, [task])
+
+    def _subgraphs_of(self, level: Snapshot, tasks: list[TaskRows]) -> dict[int, list[Snapshot]]:
+        """The subgraph runs that each task began, by the task's `id()`."""
+        found: dict[int, list[Snapshot]] = {}
+        by_id = {task.id: task for task in tasks if task.id} if self.subgraphs else {}
+        for subgraph in self.subgraphs:
+            parents = subgraph.metadata.get("parents")
+            if not isinstance(parents, dict) or parents.get(level.row.ns) != level.row.id:
+                continue
+            if len(max(parents, key=len)) > len(level.row.ns) or subgraph.row.ns == level.row.ns:
+                continue
+            # The namespace ends in `node:task_id`, or just `node` under checkpointer=True;
+            # then comes a count, if the task calls several subgraphs.
+            scope = subgraph.row.ns
+            if "|" in scope and scope.rpartition("|")[2].isdigit():
+                scope = scope.rpartition("|")[0]
+            node, _, task_id = scope.rpartition("|")[2].partition(":")
+            task = by_id.get(task_id) or _unnamed(level, tasks, node, task_id)
+            if task:
+                if task_id:
+                    task.id, task.scope = task_id, scope
+                found.setdefault(id(task), []).append(subgraph)
+        return found
+
+    def _ran_before(self, level: Snapshot) -> list[str]:
+        row = level.row
+        parent = self.reader.rows.checkpoint(row.thread_id, row.ns, row.parent_id or "")
+        before = Snapshot(self.reader, parent) if parent else None
+        return [task.node for task in before.next] if before and before.step == level.step - 1 else []
+
+    def _pause(
+        self,
+        kind: Kind,
+        level: Snapshot,
+        within: list[Task],
+        tasks: list[TaskRows],
+        question: Question | None = None,
+        **more: Any,
+    ) -> Pause:
+        task = tasks[0] if tasks and kind != "unfinished" else TaskRows()
+        error = task.error if task.just_failed else None
+        leaves = [t.as_task(level) for t in tasks]
+        row, keys = level.row, [leaf.key for leaf in leaves]
+        return Pause(
+            mark=digest(row.thread_id, row.id, keys, kind, question, len(task.answers), error),
+            thread_id=row.thread_id,
+            graph=self.head.graph,
+            kind=kind,
+            head=self.head.row.id,
+            within=within,
+            tasks=leaves,
+            ns=row.ns,
+            checkpoint_id=row.id,
+            next=self.next,
+            paused_at=level.created_at,
+            metadata=self.metadata,
+            value=question.value if question else None,
+            response_schema=question.schema if question else None,
+            interrupt_id=question.id if question else None,
+            answers=len(task.answers),
+            error=error,
+            problem=task.problem or level.problem or self.head.problem,
+            edits=self.edits,
+            has_output=task.output_at >= 0,
+            keeps_results=task.keeps_results,
+            encrypted="+" in (row.type or ""),
+            **more,
+        )
+
+
+def _own_question(task: TaskRows, calls: list[TaskRows], has_subgraph: bool) -> Question | None:
+    """Every enclosing task repeats a question, and keeps the copy after it is answered."""
+    copied = {question.id for call in calls for question in call.questions}
+    for question in task.questions:
+        if task.slot_of(question) is not None or not (has_subgraph or question.id in copied):
+            return question
+    return None
+
+
+def _is_stuck(task: TaskRows, question: Question) -> bool:
+    """The node took an answer to this question and then raised; a new one would be ignored."""
+    return task.just_failed and len(task.answers) > (task.slot_of(question) or 0)
+
+
+def _is_under(call: TaskRows, caller: TaskRows) -> bool:
+    """A call's path holds the first three parts of its caller's."""
+    if not call.path:
+        return not caller.is_call
+    if caller.next:
+        send = caller.next.send
+        return send is None or f"__pregel_push, {send:010}" in call.path
+    return call.path.startswith(f"~__pregel_push, {caller.path.rpartition(', ')[0]}, ")
+
+
+def _split_entrypoint(tasks: list[TaskRows]) -> tuple[list[TaskRows], list[TaskRows]]:
+    """An entrypoint waits for its calls, so it is the last to write."""
+    if not tasks:
+        return [], []
+    last = max(tasks, key=lambda task: max(task.asked_at, task.error_at, task.output_at))
+    if last.path or last.finished:  # the entrypoint has written nothing yet
+        entrypoint = TaskRows(node=last.node, next=Next(last.node if last.path else START))
+        return [entrypoint], tasks
+    last.next = Next(START)
+    return [last], [task for task in tasks if task is not last]
+
+
+def _unnamed(level: Snapshot, tasks: list[TaskRows], node: str, task_id: str) -> TaskRows | None:
+    """The task that began a subgraph, when it has no rows to be found by."""
+    for task in tasks:
+        if task.next is None:
+            continue
+        if task.node == START and not task.id:
+            task.node, task.next = node, Next(node)
+        if task.node == node and not (task.id and task_id):
+            is_one_of_many = task.next.send is not None and task_id
+            if not is_one_of_many or task_id in possible_ids(level, task.next):
+                return task
+    return None
