@@ -94,9 +94,8 @@ class Pause(Model):
     edits: str = ""  # a digest of the state edits that wait on the head
     has_output: bool = False  # the node returned, and then its router raised
     keeps_results: bool = False  # the results of its finished tool calls are stored
-    encrypted: bool = False
     archived: bool = False
-    kind_in_rows: Kind | None = None  # what an `unconfirmed` pause was before
+    kind_in_rows: Kind  # before the journal and the graph's code had their say
 
     @property
     def node(self) -> str | None:
@@ -160,6 +159,7 @@ class Shape(Model):
     before: set[str] = set()
     after: set[str] = set()
     tool_nodes: set[str] = set()
+    encrypts: bool = False
     own_database: str | None = None
     problem: str | None = None  # why it does not load
 
@@ -230,9 +230,11 @@ class Entry(Model):
     message: str
     by: str
     at: datetime
+    kind: Kind | None = None
+    next: list[str] = []
     shown: Any = None
     action: Action
-    sealed: tuple[str, str] | None = None  # `shown` and `action`, encrypted by the graph
+    sealed: tuple[str, str] | None = None  # `shown`, `message` and `action`, encrypted
     task_id: str | None = None
     slot: int = 0  # which of the task's questions it answers
     ignore: list[str] = []

@@ -134,7 +134,7 @@ def load(
         own.graphs.setdefault(name, GraphSettings()).path = spec
     own.db = str(_database(db, Path.cwd()) if db else _database(own.db, root))
     own.python = _interpreter(python, Path.cwd()) if python else _interpreter(own.python, root)
-    return Settings(**dict(own), root=root, file=own_file, server=server, read_only=read_only)
+    return Settings(**vars(own), root=root, file=own_file, server=server, read_only=read_only)
 
 
 def _project_folder() -> Path:

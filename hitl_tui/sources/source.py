@@ -61,7 +61,9 @@ class Source:
         self._position = position
 
     async def _batch(self, after: str | None, size: int) -> list[Thread] | None:
-        return await self._read(lambda r: [read_thread(r, h) for h in r.rows.heads_after(after, size)])
+        return await self._read(
+            lambda r: [read_thread(r, h) for h in r.rows.heads_after(after, size)]
+        )
 
     async def changes(self, known: Mapping[str, Thread]) -> set[str] | None:
         """The threads that were written or deleted since the last call; None asks for a scan."""

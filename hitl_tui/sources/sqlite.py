@@ -32,7 +32,8 @@ class SqliteRows:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         columns = [row[1] for row in db.execute("PRAGMA table_info(writes)")]
-        self._path = "task_path" if "task_path" in columns else "''"
+        self.has_task_path = "task_path" in columns
+        self._path = "task_path" if self.has_task_path else "''"
 
     def _checkpoints(self, sql: str, *parameters: Any) -> Iterator[CheckpointRow]:
         return map(CheckpointRow._make, self.db.execute(f"{_CHECKPOINT} FROM {sql}", parameters))
@@ -96,7 +97,9 @@ class SqliteRows:
         return filter(None, (self.checkpoint(*key) for key in dict.fromkeys(found)))
 
     def head_ids(self) -> dict[str, str]:
-        sql = f"SELECT thread_id, latest FROM ({_LATEST} WHERE checkpoint_ns = '' GROUP BY thread_id)"
+        sql = (
+            f"SELECT thread_id, latest FROM ({_LATEST} WHERE checkpoint_ns = '' GROUP BY thread_id)"
+        )
         return dict(self.db.execute(sql))
 
     def thread_ids(self) -> list[str]:
@@ -112,7 +115,9 @@ class SqliteRows:
         ).fetchall()
         sql = """SELECT count(*) FROM checkpoints WHERE rowid IN (SELECT value FROM json_each(?))
             AND CAST(metadata AS TEXT) LIKE '%"source":%"loop"%'"""
-        return {(t, c) for t, c, ids in rows if self.db.execute(sql, (f"[{ids}]",)).fetchone()[0] > 1}
+        return {
+            (t, c) for t, c, ids in rows if self.db.execute(sql, (f"[{ids}]",)).fetchone()[0] > 1
+        }
 
 
 def stamp(path: Path) -> Stamp:

@@ -26,7 +26,9 @@ from hitl_tui.sources.rows import (
 from hitl_tui.sources.snapshot import Next, Snapshot
 
 PULL, PUSH = "__pregel_pull", "__pregel_push"
-_ROOT_OF_PATH = re.compile(rf"~{PULL}, (.*?)(?:, node_error_handler)?(?:, \d{{10}})*$|~{PUSH}, (\d+)")
+_ROOT_OF_PATH = re.compile(
+    rf"~{PULL}, (.*?)(?:, node_error_handler)?(?:, \d{{10}})*$|~{PUSH}, (\d+)"
+)
 
 
 class Question(NamedTuple):
@@ -132,7 +134,9 @@ def read_tasks(reader: Reader, snapshot: Snapshot, writes: list[WriteRow]) -> li
         waiting.pop(START, None)  # whichever task has rows is the one that the input started
     idle = [TaskRows(node=n.node, next=n) for n in waiting.values() if n.key("") not in started]
     order = {n.key(""): i for i, n in enumerate(waiting.values())}
-    return sorted([*tasks.values(), *idle], key=lambda t: order.get(t.next.key(""), 0) if t.next else 0)
+    return sorted(
+        [*tasks.values(), *idle], key=lambda t: order.get(t.next.key(""), 0) if t.next else 0
+    )
 
 
 def scope_of(ns: str, node: str, task_id: str) -> str:

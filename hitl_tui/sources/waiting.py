@@ -162,7 +162,9 @@ class _Walk:
         row = level.row
         parent = self.reader.rows.checkpoint(row.thread_id, row.ns, row.parent_id or "")
         before = Snapshot(self.reader, parent) if parent else None
-        return [task.node for task in before.next] if before and before.step == level.step - 1 else []
+        return (
+            [task.node for task in before.next] if before and before.step == level.step - 1 else []
+        )
 
     def _pause(
         self,
@@ -182,6 +184,7 @@ class _Walk:
             thread_id=row.thread_id,
             graph=self.head.graph,
             kind=kind,
+            kind_in_rows=kind,
             head=self.head.row.id,
             within=within,
             tasks=leaves,
@@ -199,7 +202,6 @@ class _Walk:
             edits=self.edits,
             has_output=task.output_at >= 0,
             keeps_results=task.keeps_results,
-            encrypted="+" in (row.type or ""),
             **more,
         )
 

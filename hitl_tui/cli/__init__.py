@@ -1,0 +1,34 @@
+"""The command line: thin commands over the desk. Heavy imports wait until a command runs."""
+
+import click
+
+from hitl_tui.cli import browse, decide, other
+from hitl_tui.cli.common import common_options, load_settings
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@common_options
+@click.version_option(package_name="hitl-tui", message="%(package)s %(version)s")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """The review desk for paused LangGraph runs. With no command, opens the app.
+
+    \b
+    Exit status:
+      0  done: the run finished, stopped or paused again
+      1  the graph failed
+      2  bad usage or input; nothing was sent
+      3  the pause is no longer what was shown; the decision was not delivered
+    """
+    if context.invoked_subcommand is None:
+        other.open_app(load_settings)
+
+
+for module in (browse, decide, other):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            cli.add_command(command)
+
+
+def main() -> None:
+    cli(prog_name="hitl-tui")

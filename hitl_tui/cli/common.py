@@ -1,0 +1,139 @@
+"""What all commands share: the global options, a desk, and errors without tracebacks."""
+
+import functools
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from hitl_tui.desk.desk import Desk
+    from hitl_tui.settings import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
+    kept = context.meta.setdefault("hitl", {"graphs": ()})
+    if value:
+        kept[option.name] = kept["graphs"] + value if option.name == "graphs" else value
+
+
+def common_options(command: F) -> F:
+    """They work before and after a command's name."""
+    option = functools.partial(click.option, expose_value=False, callback=_keep)
+    for add in (
+        option("--read-only", is_flag=True, help="Decide nothing, and run no graph code."),
+        option(
+            "--python", type=click.Path(), help="The interpreter for graphs [.venv, else ours]."
+        ),
+        option(
+            "--config", type=click.Path(), metavar="FILE", help="A hitl.toml or langgraph.json."
+        ),
+        option(
+            "--graph",
+            "graphs",
+            multiple=True,
+            metavar="[NAME=]SPEC",
+            help="A graph, as file.py:attr or package.module:attr. Repeatable.",
+        ),
+        option("--db", type=click.Path(), help="The checkpoint database [checkpoints.db]."),
+    ):
+        command = add(command)
+    return command
+
+
+def given_options() -> dict[str, Any]:
+    return dict(click.get_current_context().meta["hitl"])
+
+
+def load_settings() -> "Settings":
+    from hitl_tui import settings
+
+    return settings.load(**given_options())
+
+
+def fail(message: str, status: int = 2) -> NoReturn:
+    from hitl_tui.text import visible
+
+    click.echo(f"hitl-tui: {visible(message)}", err=True)
+    sys.exit(status)
+
+
+def run_with_desk(
+    settings: "Callable[[], Settings]", work: "Callable[[Desk], Awaitable[int | None]]"
+) -> None:
+    import asyncio
+    import signal
+
+    from hitl_tui.desk.desk import Desk
+    from hitl_tui.model import Refused, Stale
+
+    async def main() -> int | None:
+        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        assert task
+        # As with Ctrl-C: begin nothing more, and let the runs in flight finish and settle.
+        for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):
+            signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(task.cancel))
+        async with Desk(settings()) as desk:
+            try:
+                return await work(desk)
+            finally:
+                if desk.in_flight:
+                    click.echo("Waiting for the runs in flight to finish…", err=True)
+
+    try:
+        sys.exit(asyncio.run(main()) or 0)
+    except Refused as error:
+        fail(str(error), 3 if isinstance(error, Stale) else 2)
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        sys.exit(130)
+
+
+def desk_command(name: str) -> Callable[[Callable[..., Awaitable[int | None]]], click.Command]:
+    """Makes a command of `async def command(desk, ...)`, which may return an exit status."""
+
+    def decorate(function: Callable[..., Awaitable[int | None]]) -> click.Command:
+        @functools.wraps(function)
+        def command(**arguments: Any) -> None:
+            from hitl_tui.text import check_value
+
+            try:
+                check_value([*arguments.values(), *given_options().values()])
+            except ValueError:
+                fail("An argument is not valid UTF-8 text.")
+            run_with_desk(load_settings, lambda desk: function(desk, **arguments))
+
+        return common_options(click.command(name)(command))
+
+    return decorate
+
+
+def read_json(argument: str, what: str) -> Any:
+    """A literal, @file, or - for standard input."""
+    from hitl_tui.model import Refused
+    from hitl_tui.text import MAX_TYPED_BYTES, parse_json
+
+    if argument != "-" and not argument.startswith("@"):
+        return parse_json(argument, what)
+    name = "-" if argument == "-" else str(Path(argument[1:]).expanduser())
+    what = "Standard input" if argument == "-" else name
+    try:
+        with click.open_file(name, encoding="utf-8-sig") as file:
+            return parse_json(file.read(MAX_TYPED_BYTES + 1), what)
+    except OSError as error:
+        raise Refused(f"Cannot read {what}: {error.strerror}.") from None
+    except UnicodeError:
+        raise Refused(f"{what} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_update(argument: str | None) -> dict[str, Any] | None:
+    from hitl_tui.model import Refused
+
+    update = None if argument is None else read_json(argument, "--update")
+    if argument is not None and not isinstance(update, dict):
+        raise Refused("--update must be a JSON object, with the state's fields as its keys.")
+    return update

@@ -1,0 +1,188 @@
+"""The commands that run a graph."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hitl_tui.cli.common import desk_command, json_option, read_json, read_update
+
+if TYPE_CHECKING:
+    from hitl_tui.desk.desk import Desk
+
+SOURCES = "a literal, @file, or - for standard input"
+ids_argument = click.argument("ids", metavar="ID... | --all [FILTER]", nargs=-1)
+all_option = click.option("--all", "every", is_flag=True, help="Every pause that matches FILTER.")
+value_option = click.option("--value", metavar="JSON", help=f"The resume value: {SOURCES}.")
+update_option = click.option("--update", metavar="JSON", help="State fields to write first.")
+as_option = click.option("--as", "graph", metavar="GRAPH", help="The graph, where several fit.")
+remember_option = click.option(
+    "--remember", is_flag=True, help="Keep --value or --ignore for this node, in hitl.toml."
+)
+ignore_option = click.option(
+    "--ignore", multiple=True, metavar="FIELD", help="A payload field that may differ on resume."
+)
+force_option = click.option(
+    "--force", is_flag=True, help="Accept the risk that the refusal named. One pause at a time."
+)
+
+
+def _given(value: str | None) -> dict[str, Any]:
+    return {} if value is None else {"value": read_json(value, "--value")}
+
+
+@desk_command("run")
+@click.argument("name", metavar="GRAPH")
+@click.option("--input", "value", metavar="JSON", required=True, help=f"The input: {SOURCES}.")
+@click.option("--thread", metavar="ID", help="The thread to run on [a new one].")
+@json_option
+async def run(desk: "Desk", name: str, value: str, thread: str | None, as_json: bool) -> int:
+    """Start a run of a configured graph. Creates the database if need be."""
+    from hitl_tui.cli.sending import echo_output, report
+
+    return report(await desk.start(name, read_json(value, "--input"), thread, echo_output), as_json)
+
+
+@desk_command("approve")
+@ids_argument
+@all_option
+@value_option
+@remember_option
+@update_option
+@ignore_option
+@force_option
+@as_option
+@json_option
+async def approve(
+    desk: "Desk",
+    ids: tuple[str, ...],
+    every: bool,
+    value: str | None,
+    update: str | None,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Say yes to questions, or continue at breakpoints.
+
+    Where a graph's "yes" is not known, nothing is sent: approve prints what the node was told
+    before and its code, and you give the value with --value.
+    """
+    from hitl_tui.cli.sending import send_decision
+    from hitl_tui.model import Decision
+
+    decision = Decision(verb="approve", update=read_update(update), **_given(value), **options)
+    return await send_decision(desk, ids, every, decision, as_json)
+
+
+@desk_command("reject")
+@ids_argument
+@all_option
+@click.option("-m", "--message", default="", help="Why. The graph or the model gets it.")
+@value_option
+@remember_option
+@ignore_option
+@force_option
+@as_option
+@json_option
+async def reject(
+    desk: "Desk",
+    ids: tuple[str, ...],
+    every: bool,
+    value: str | None,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Say no. Where a graph's "no" is not known, this stops the thread.
+
+    In --value, {message} stands for the message.
+    """
+    from hitl_tui.cli.sending import send_decision
+    from hitl_tui.model import Decision
+
+    decision = Decision(verb="reject", **_given(value), **options)
+    return await send_decision(desk, ids, every, decision, as_json)
+
+
+@desk_command("answer")
+@click.argument("id")
+@click.argument("value", metavar="JSON", required=False)
+@click.option("--text", help="Plain text, in place of JSON. To a tool call, a reply.")
+@ignore_option
+@remember_option
+@force_option
+@as_option
+@json_option
+async def answer(
+    desk: "Desk", id: str, value: str | None, text: str | None, as_json: bool, **options: Any
+) -> int:
+    """Answer a question with any value: a literal, @file, or - for standard input."""
+    from hitl_tui.cli.sending import send_decision
+    from hitl_tui.conventions import convention_of
+    from hitl_tui.model import Decision, Refused
+
+    if value is not None and text is None:
+        given = read_json(value, "The answer")
+    elif text is not None and value is None:
+        given = convention_of((await desk.find(id))[1]).from_text(text)
+    else:
+        raise Refused("Give the answer either as JSON or with --text.")
+    return await send_decision(
+        desk, [id], False, Decision(verb="answer", value=given, **options), as_json
+    )
+
+
+answer.context_settings["ignore_unknown_options"] = True  # so that -5 is a number
+
+
+@desk_command("retry")
+@click.argument("id")
+@click.option("--ask-again", is_flag=True, help="Go back to the question, to answer it anew.")
+@ignore_option
+@force_option
+@as_option
+@json_option
+async def retry(desk: "Desk", id: str, as_json: bool, **options: Any) -> int:
+    """Run a failed node again, or repeat an unconfirmed decision."""
+    from hitl_tui.cli.sending import send_decision
+    from hitl_tui.model import Decision
+
+    return await send_decision(desk, [id], False, Decision(verb="retry", **options), as_json)
+
+
+@desk_command("fork")
+@click.argument("thread")
+@click.argument("checkpoint")
+@update_option
+@as_option
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@json_option
+async def fork(
+    desk: "Desk",
+    thread: str,
+    checkpoint: str,
+    update: str | None,
+    graph: str | None,
+    yes: bool,
+    as_json: bool,
+) -> int:
+    """Run a thread again from an earlier checkpoint. Its questions are asked anew."""
+    from hitl_tui.cli.sending import echo_output, report
+    from hitl_tui.model import Refused
+    from hitl_tui.text import visible
+
+    seen = await desk.thread(thread)
+    plan = await desk.plan_fork(seen, checkpoint, read_update(update))
+    click.echo(visible(plan.warning), err=True)
+    if not yes and sys.stdin.isatty() and not click.confirm("Fork?", err=True):
+        raise Refused("Nothing was run.")
+    return report(await desk.fork(seen, plan, graph, echo_output), as_json)
+
+
+@desk_command("archive")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--restore", is_flag=True, help="Bring them back. `list is:archived` shows them.")
+async def archive(desk: "Desk", ids: tuple[str, ...], restore: bool) -> None:
+    """Hide abandoned pauses from the inbox. Their threads are not touched."""
+    for _, pause in [await desk.find(id) for id in ids]:
+        await desk.archive(pause, not restore)
+        click.echo(f"{'Restored' if restore else 'Archived'} {pause.id}.")

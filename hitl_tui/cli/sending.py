@@ -1,0 +1,129 @@
+"""Sending decisions from the command line, and reporting how they went."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+import click
+from rich.text import Text
+
+from hitl_tui.cli import output
+from hitl_tui.conventions import convention_of, summary
+from hitl_tui.desk.bulk import Order, in_bulk, result_of, send_all
+from hitl_tui.desk.desk import Desk
+from hitl_tui.desk.filters import matching
+from hitl_tui.desk.plan import NeedsValue
+from hitl_tui.model import Decision, Event, Pause, Refused, Result
+from hitl_tui.render.lines import BLANK, Line, heading, indented, say
+from hitl_tui.render.request import evidence
+from hitl_tui.render.results import result_line, result_lines
+from hitl_tui.render.values import change_lines
+from hitl_tui.text import count, one_line, to_json, visible
+
+
+def echo_output(event: Event) -> None:
+    if event.kind == "printed":
+        click.echo(visible(event.text), nl=False, err=True)
+
+
+def report(result: Result, as_json: bool, in_list: bool = False) -> int:
+    def lines() -> Iterator[Line]:
+        yield from result_lines(result)
+        yield from say(f"  thread {one_line(result.thread_id)}", "dim")
+        for pause in result.pauses:
+            yield Line(Text(summary(pause)), Text(f"  {pause.id}  {pause.kind}  ", "cyan"))
+
+    if as_json:
+        document = output.result_json(result)
+        output.print_json([document] if in_list else document)
+    if not (as_json and result.ok):
+        output.print_lines(lines(), err=not result.ok)
+    return output.status_of(result)
+
+
+async def send_decision(
+    desk: Desk, words: Sequence[str], every: bool, decision: Decision, as_json: bool
+) -> int:
+    if not (every or words):
+        raise Refused("Give the id of a pause, or --all. `hitl-tui list` shows the ids.")
+    if not every and len(words) == 1:
+        return await _send_one(desk, words[0], decision, as_json)
+    if decision.force or decision.remember:
+        raise Refused("--force and --remember are for one pause at a time.")
+    if every:
+        pauses = await matching(desk, " ".join(words))
+    else:
+        pauses = [(await desk.find(id))[1] for id in dict.fromkeys(words)]
+    if decision.has_value and every and len({(p.graph, p.where) for p in pauses}) > 1:
+        raise Refused(
+            "One --value cannot be right for different nodes. Add graph: and node: terms."
+        )
+    return await _send_many(desk, pauses, decision, as_json, every)
+
+
+async def _send_one(desk: Desk, id: str, decision: Decision, as_json: bool) -> int:
+    def warn(warning: str) -> None:
+        click.echo(visible(warning), err=True)
+
+    try:
+        result = await desk.decide(id, decision, listener=echo_output, warn=warn)
+    except NeedsValue as error:
+        await _explain_value(desk, id, str(error))
+        return 2
+    status = report(result, as_json, in_list=decision.verb in ("approve", "reject"))
+    for pause in result.pauses if result.outcome == "changed" else ():
+        if changed := await desk.changed(pause):
+            fields = " ".join(f"--ignore {shlex.quote(change.field)}" for change in changed)
+            way_on = (
+                f"If that is harmless, decide {pause.id} with --force to send anyway, or with"
+                f" {fields} --remember to ignore it at this node from now on."
+            )
+            output.print_lines(
+                [BLANK, *indented(change_lines(changed)), *heading(way_on, "")], err=True
+            )
+    return status
+
+
+async def _explain_value(desk: Desk, id: str, why: str) -> None:
+    _, pause = await desk.find(id)
+    convention = convention_of(pause)
+    draft = shlex.quote(to_json(convention.draft()))
+    lines = [*say(f"hitl-tui: {why} Nothing was sent.")]
+    if convention.name == "plain":
+        lines += [BLANK, *evidence(*await desk.evidence(pause))]
+        lines += heading("Send the value that means yes; with --remember, it is used from now on:")
+        lines += say(f"  hitl-tui approve {id} --value {draft} --remember")
+    else:
+        lines += say(f"Fill in the answer, and send it:\n  hitl-tui answer {id} {draft}")
+    output.print_lines(lines, err=True)
+
+
+async def _send_many(
+    desk: Desk, pauses: list[Pause], decision: Decision, as_json: bool, skips_are_fine: bool
+) -> int:
+    threads = {thread.id: thread for thread in await desk.read({p.thread_id for p in pauses})}
+    await desk.graphs.load_for(threads.values())
+    orders, skipped = in_bulk(desk, threads, pauses, decision)
+    for warning in dict.fromkeys(order.warning for order in orders if order.warning):
+        click.echo(warning, err=True)
+    results: list[tuple[Pause, Result]] = []
+
+    def show(pause: Pause, result: Result) -> None:
+        results.append((pause, result))
+        progress = f"[{len(results):>{len(str(len(pauses)))}}/{len(pauses)}]"
+        detail = one_line(result.detail)
+        line = f"{progress} {pause.id}  {one_line(pause.thread_id)}  {result_line(result).plain}  {detail}"
+        click.echo(line.rstrip(), err=as_json or not result.ok)
+
+    for pause, error in skipped:
+        show(pause, result_of(error, pause.thread_id))
+    await send_all(desk, orders, lambda order, result: show(order.pause, result))
+
+    done = sum(result.ok for _, result in results)
+    click.echo(f"{done:,} of {count(len(pauses), 'pause')} done.", err=as_json)
+    if as_json:
+        output.print_json(
+            [{"pause_id": p.id} | output.result_json(result) for p, result in results]
+        )
+    counted = results[len(skipped) :] if skips_are_fine and orders else results
+    statuses = {output.status_of(result) for _, result in counted}
+    return 1 if 1 in statuses else max(statuses, default=0)

@@ -1,0 +1,93 @@
+"""`hitl-tui show`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.text import Text
+
+from hitl_tui.cli import output
+from hitl_tui.conventions import convention_of
+from hitl_tui.desk.desk import Desk
+from hitl_tui.desk.plan import Plan, decisions_of
+from hitl_tui.diff import ABSENT, Change
+from hitl_tui.model import Decision, Refused, State
+from hitl_tui.render.lines import BLANK, Line, heading, indented, say
+from hitl_tui.render.request import request
+from hitl_tui.render.values import missing_lines, outline
+from hitl_tui.text import age, one_line, to_json
+
+
+def state_json(state: State) -> dict[str, Any]:
+    return state.values | {key: f"<not shown. {why}>" for key, why in state.missing.items()}
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    sides = {"was": change.old, "now": change.new}
+    return {"field": change.field} | {k: v for k, v in sides.items() if v is not ABSENT}
+
+
+def _plan_json(plan: Plan | str) -> dict[str, Any]:
+    if isinstance(plan, str):
+        return {"refused": plan}
+    found = {"action": plan.action.kind, "does": plan.words or "sends the value"}
+    value = {"value": plan.action.value} if plan.action.kind == "resume" else {}
+    return found | value | {"warning": plan.warning, "needs_force": bool(plan.needs_force)}
+
+
+async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
+    thread, pause = await desk.find(id)
+    state = await desk.state(thread, pause.checkpoint_id)
+    changed, traceback = await desk.changed(pause), await desk.traceback(pause)
+    inputs = [
+        state.inputs[task.key] for task in (*pause.within, *pause.tasks) if task.key in state.inputs
+    ]
+    plans: dict[str, Plan | str] = {}
+    for verb in (verb for verb in decisions_of(pause) if verb != "answer"):
+        try:
+            plans[verb] = await desk.plan(thread, pause, Decision(verb=verb, message="{message}"))
+        except Refused as error:
+            plans[verb] = str(error)
+    if as_json:
+        more = {
+            "state": state_json(state),
+            "inputs": inputs,
+            "response_schema": pause.response_schema,
+            "metadata": pause.metadata,
+            "sends": {verb: _plan_json(plan) for verb, plan in plans.items()},
+            "changed": [_change_json(change) for change in changed],
+            "traceback": traceback,
+        }
+        output.print_json(output.pause_json(pause) | more)
+        return
+
+    def lines() -> Iterator[Line]:
+        facts = {
+            "id": pause.id,
+            "kind": f"{pause.kind}, {age(pause.paused_at)} ago",
+            "thread": pause.thread_id,
+            "graph": pause.graph or "not known",
+            "node": pause.where,
+            "next": ", ".join(pause.next) or "nothing",
+        }
+        for name, fact in facts.items():
+            yield Line(Text(one_line(fact)), Text(f"{name:8}", "dim"))
+        yield BLANK
+        yield from request(pause, changed, traceback)
+        yield from heading("Decisions")
+        for verb, plan in plans.items():
+            says = plan if isinstance(plan, str) else plan.says
+            force = " (needs --force)" if isinstance(plan, Plan) and plan.needs_force else ""
+            yield Line(Text(one_line(says, len(says)) + force), Text(f"  {verb:9}", "cyan"))
+        if "answer" in decisions_of(pause):
+            example = to_json(convention_of(pause).draft())
+            yield Line(Text(f"any value, such as {example}"), Text("  answer   ", "cyan"))
+        for title, value in (*(("Input", v) for v in inputs), ("Metadata", pause.metadata)):
+            if value:
+                yield from heading(title)
+                yield from indented(outline(value))
+        yield from heading("State")
+        yield from indented(missing_lines(state))
+        if state.values or not state.missing:
+            yield from indented(outline(state.values))
+
+    output.print_lines(lines())

@@ -1,0 +1,47 @@
+"""How each shape of interrupt is read, and which resume value each decision becomes."""
+
+from typing import Any
+
+from hitl_tui.conventions.agent_inbox import AgentInbox
+from hitl_tui.conventions.ask_user import AskUser
+from hitl_tui.conventions.base import Convention
+from hitl_tui.conventions.middleware import Batched, PerCall
+from hitl_tui.conventions.response_schema import ResponseSchema
+from hitl_tui.model import Pause
+from hitl_tui.text import one_line
+
+# The first that fits wins.
+CONVENTIONS: tuple[type[Convention], ...] = (Batched, PerCall, AgentInbox, AskUser, ResponseSchema)
+
+
+def convention_of(pause: Pause) -> Convention:
+    value, schema = pause.value, pause.response_schema
+    try:
+        return next((c for c in CONVENTIONS if c.fits(value, schema)), Convention)(value, schema)
+    except (TypeError, AttributeError, LookupError):  # it only looked like one
+        return Convention(value, schema)
+
+
+def summary(pause: Pause) -> str:
+    """One safe line."""
+    if pause.problem:
+        return one_line(pause.problem)
+    nodes = one_line(", ".join(dict.fromkeys(pause.path_to(t.node) for t in pause.tasks)))
+    text = {
+        "failed": f"Failed: {one_line(pause.error or '')}",
+        "breakpoint": f"Paused before {nodes}",
+        "unfinished": f"Unfinished, next {nodes}"
+        if nodes
+        else "Unfinished: its step was cut short",
+    }.get(pause.kind_in_rows if pause.kind == "unconfirmed" else pause.kind)
+    text = text or convention_of(pause).summary()
+    return f"Unconfirmed: {text}" if pause.kind == "unconfirmed" else text
+
+
+def with_message(value: Any, message: str) -> Any:
+    """A configured value, with the message put in wherever a text says `{message}`."""
+    if isinstance(value, dict):
+        return {key: with_message(item, message) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_message(item, message) for item in value]
+    return value.replace("{message}", message) if isinstance(value, str) else value

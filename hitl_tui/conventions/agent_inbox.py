@@ -1,0 +1,70 @@
+"""Agent Inbox's `HumanInterrupt`. It has no reject; `ignore` is the nearest."""
+
+from typing import Any
+
+from hitl_tui.conventions.base import Call, CallConvention, Choice, Verdict, dicts
+from hitl_tui.text import brief, count
+
+# Ours, the flag that allows it, and its type in the reply.
+TYPES: tuple[tuple[Choice, str, str], ...] = (
+    ("approve", "allow_accept", "accept"),
+    ("edit", "allow_edit", "edit"),
+    ("reject", "allow_ignore", "ignore"),
+    ("respond", "allow_respond", "response"),
+)
+
+
+def _requests(value: Any) -> list[dict[str, Any]]:
+    return dicts(value if isinstance(value, list) else [value])
+
+
+class AgentInbox(CallConvention):
+    name = "Agent Inbox"
+
+    def __init__(self, value: Any, schema: Any) -> None:
+        super().__init__(value, schema)
+        self.calls = tuple(
+            Call(
+                str(request["action_request"].get("action")),
+                request["action_request"].get("args"),
+                tuple(choice for choice, flag, _ in TYPES if request["config"].get(flag)),
+                str(request.get("description") or ""),
+            )
+            for request in _requests(value)
+        )
+
+    @classmethod
+    def fits(cls, value: Any, schema: Any) -> bool:
+        requests = _requests(value)
+        if not requests or not all(
+            dicts([r.get("action_request"), r.get("config")]) for r in requests
+        ):
+            return False
+        return all(call.allowed for call in cls(value, schema).calls)
+
+    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
+        replies = []
+        for call, verdict in zip(self.calls, verdicts, strict=True):
+            args = {
+                "approve": {"action": call.name, "args": call.args},
+                "edit": {"action": call.name, "args": verdict.args},
+                "reject": None,
+                "respond": verdict.message,
+            }[verdict.choice]
+            type_ = next(type_ for choice, _, type_ in TYPES if choice == verdict.choice)
+            replies.append({"type": type_, "args": args})
+        return replies
+
+    def problem(self, value: Any) -> str | None:
+        if len(dicts(value)) != len(self.calls):
+            return f"it must be a list of {count(len(self.calls), 'object')}, one per request"
+        for i, (call, reply) in enumerate(zip(self.calls, value, strict=True)):
+            allowed = [type_ for choice, _, type_ in TYPES if choice in call.allowed]
+            args = reply.get("args")
+            if reply.get("type") not in allowed:
+                return f"{i}.type: {brief(call.name)} allows {', '.join(allowed)}"
+            if reply["type"] == "edit" and not (isinstance(args, dict) and "args" in args):
+                return f"{i}.args: an edit needs an action and args"
+            if reply["type"] == "response" and not isinstance(args, str):
+                return f"{i}.args: it must be text"
+        return None

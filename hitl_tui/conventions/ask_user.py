@@ -1,0 +1,76 @@
+"""The `ask_user` questions of deepagents-code."""
+
+import json
+from typing import Any
+
+from hitl_tui.conventions.base import Convention, Field, Send, dicts
+from hitl_tui.text import count, one_line
+
+CANCELLED = {"status": "cancelled"}
+
+
+class AskUser(Convention):
+    name = "ask_user"
+    approvable = False
+
+    def __init__(self, value: Any, schema: Any) -> None:
+        super().__init__(value, schema)
+        self.fields = tuple(
+            Field(
+                str(i),
+                str(question.get("question")),
+                tuple(str(choice.get("value")) for choice in dicts(question.get("choices"))),
+                many=question.get("type") == "multi_select",
+            )
+            for i, question in enumerate(value["questions"])
+        )
+
+    @classmethod
+    def fits(cls, value: Any, schema: Any) -> bool:
+        is_ask = isinstance(value, dict) and value.get("type") == "ask_user"
+        return is_ask and bool(dicts(value.get("questions")))
+
+    def summary(self) -> str:
+        more = len(self.fields) - 1
+        return one_line(self.fields[0].label) + (f"  +{more} more" if more else "")
+
+    def reject(self, message: str) -> Send | None:
+        return Send(CANCELLED)
+
+    def draft(self) -> Any:
+        return self.from_fields({}, None)
+
+    def from_text(self, text: str) -> Any:
+        return {"answers": [text]}
+
+    def from_fields(self, answers: dict[str, Any], current: Any) -> Any:
+        return {
+            "answers": [
+                json.dumps(answers.get(field.key, []), ensure_ascii=False)
+                if field.many
+                else answers.get(field.key, "")
+                for field in self.fields
+            ]
+        }
+
+    def problem(self, value: Any) -> str | None:
+        if value == CANCELLED:
+            return None
+        answers = value.get("answers") if isinstance(value, dict) else None
+        if not isinstance(answers, list) or len(answers) != len(self.fields):
+            return (
+                f"answers: it must be a list of {count(len(self.fields), 'text')}, one per question"
+            )
+        for field, answer in zip(self.fields, answers, strict=True):
+            if not isinstance(answer, str):
+                return f"answers.{field.key}: it must be text"
+            if field.many and not _holds_array(answer):
+                return f"answers.{field.key}: it must be a JSON array, inside a string"
+        return None
+
+
+def _holds_array(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), list)
+    except (ValueError, RecursionError):
+        return False

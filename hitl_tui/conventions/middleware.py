@@ -1,0 +1,123 @@
+"""LangChain's `HumanInTheLoopMiddleware`, which deepagents uses too."""
+
+from typing import Any, get_args
+
+from hitl_tui.conventions import json_schema
+from hitl_tui.conventions.base import Call, CallConvention, Choice, Verdict, dicts
+from hitl_tui.text import brief, count
+
+CHOICES: tuple[Choice, ...] = get_args(Choice)
+
+
+def _allowed(listed: Any) -> tuple[Choice, ...]:
+    return tuple(choice for choice in CHOICES if isinstance(listed, list) and choice in listed)
+
+
+def _decision(call: Call, verdict: Verdict, edited: str) -> dict[str, Any]:
+    decision: dict[str, Any] = {"type": verdict.choice}
+    if verdict.choice == "edit":
+        decision[edited] = {"name": call.name, "args": verdict.args}
+    elif verdict.choice == "respond" or (verdict.choice == "reject" and verdict.message):
+        decision["message"] = verdict.message
+    return decision
+
+
+def _problem(call: Call, decision: Any, edited: str, at: str) -> str | None:
+    if not isinstance(decision, dict) or decision.get("type") not in call.allowed:
+        return f"{at}type: {brief(call.name)} allows {', '.join(call.allowed)}"
+    action = decision.get(edited)
+    if decision["type"] == "edit":
+        if not isinstance(action, dict) or not isinstance(action.get("name"), str):
+            return f"{at}{edited}: an edit needs a name and args"
+        schema = call.args_schema if action["name"] == call.name else None
+        return json_schema.problem(
+            schema or {"type": "object"}, action.get("args"), f"{at}{edited}.args"
+        )
+    needs_message = decision["type"] == "respond" or "message" in decision
+    if needs_message and not isinstance(decision.get("message"), str):
+        return f"{at}message: it must be text"
+    return None
+
+
+class Batched(CallConvention):
+    name = "LangChain middleware"
+
+    def __init__(self, value: Any, schema: Any) -> None:
+        super().__init__(value, schema)
+        self._edited = "editedAction" if "actionRequests" in value else "edited_action"
+        configs = {
+            str(_either(config, "action_name", "actionName")): config
+            for config in dicts(_either(value, "review_configs", "reviewConfigs"))
+        }
+        calls = []
+        for request in dicts(_either(value, "action_requests", "actionRequests")):
+            name = str(request.get("name"))
+            config = configs.get(name, {})
+            calls.append(
+                Call(
+                    name,
+                    _either(request, "args", "arguments"),
+                    _allowed(_either(config, "allowed_decisions", "allowedDecisions")),
+                    str(request.get("description") or ""),
+                    _either(config, "args_schema", "argsSchema"),
+                )
+            )
+        self.calls = tuple(calls)
+
+    @classmethod
+    def fits(cls, value: Any, schema: Any) -> bool:
+        if not isinstance(value, dict) or not _either(value, "action_requests", "actionRequests"):
+            return False
+        calls = cls(value, schema).calls
+        return bool(calls) and all(call.allowed for call in calls)
+
+    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
+        pairs = zip(self.calls, verdicts, strict=True)
+        return {"decisions": [_decision(call, verdict, self._edited) for call, verdict in pairs]}
+
+    def problem(self, value: Any) -> str | None:
+        decisions = value.get("decisions") if isinstance(value, dict) else None
+        if not isinstance(decisions, list) or len(decisions) != len(self.calls):
+            return f"decisions: it must be a list of {count(len(self.calls), 'decision')}, one per call"
+        problems = (
+            _problem(call, decision, self._edited, f"decisions.{i}.")
+            for i, (call, decision) in enumerate(zip(self.calls, decisions, strict=True))
+        )
+        return next(filter(None, problems), None)
+
+
+def _either(value: dict[str, Any], python: str, other: str) -> Any:
+    return value.get(python, value.get(other))
+
+
+class PerCall(CallConvention):
+    name = "LangChain middleware, per call"
+
+    def __init__(self, value: Any, schema: Any) -> None:
+        super().__init__(value, schema)
+        allowed, args_schema = [], None
+        for option in json_schema.options(json_schema.resolve(schema, schema), schema):
+            fields = json_schema.properties(option, schema)
+            allowed += json_schema.choices(fields.get("type", {}), schema)
+            args = json_schema.properties(fields.get("edited_action"), schema).get("args")
+            if args:
+                args_schema = {"$defs": schema.get("$defs", {})} | args
+        description = str(value.get("description") or "")
+        call = Call(str(value["name"]), value["args"], _allowed(allowed), description, args_schema)
+        self.calls = (call,)
+
+    @classmethod
+    def fits(cls, value: Any, schema: Any) -> bool:
+        is_call = isinstance(value, dict) and value.get("type") == "tool_approval"
+        return (
+            is_call
+            and value.keys() >= {"name", "args"}
+            and bool(cls(value, schema).calls[0].allowed)
+        )
+
+    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
+        return _decision(self.calls[0], verdicts[0], "edited_action")
+
+    def problem(self, value: Any) -> str | None:
+        found = _problem(self.calls[0], value, "edited_action", "")
+        return found or json_schema.problem(self.schema, value)

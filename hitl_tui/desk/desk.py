@@ -1,0 +1,321 @@
+"""Claim the thread, check, record, run, settle."""
+
+import asyncio
+import uuid
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from hitl_tui.desk import standing
+from hitl_tui.desk.forks import last_question, plan_fork
+from hitl_tui.desk.plan import NeedsForce, Plan
+from hitl_tui.desk.reading import GONE, Reading, pause_in
+from hitl_tui.desk.remember import to_remember
+from hitl_tui.model import Action, Decision, Entry, Pause, Refused, Result, Stale, Thread
+from hitl_tui.runner.client import Listener
+from hitl_tui.runner.protocol import Job, Shown
+from hitl_tui.settings import Settings
+
+T = TypeVar("T")
+
+
+class Desk(Reading):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.in_flight: set[asyncio.Future[Any]] = set()
+        self.streams_tokens = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        """Lets the runs in flight finish, and settles them."""
+        while self.in_flight:
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait(self.in_flight)
+        self.graphs.reload()
+        await self.journal.close()
+
+    async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
+        """A caller that gives up must not release the claim of a run that goes on."""
+        if self.settings.read_only:
+            work.close()
+            raise Refused("hitl-tui is read-only: it was started with --read-only.")
+        task = asyncio.ensure_future(work)
+        self.in_flight.add(task)
+        task.add_done_callback(self.in_flight.discard)
+        return await asyncio.shield(task)
+
+    async def decide(
+        self,
+        pause: Pause | str,
+        decision: Decision,
+        *,
+        expected: Action | None = None,
+        listener: Listener | None = None,
+        by: str | None = None,
+        warn: Callable[[str], None] = lambda warning: None,
+    ) -> Result:
+        """Raises Refused if nothing was sent. `expected` is the action that the operator saw."""
+        id = pause if isinstance(pause, str) else pause.id
+        thread_id = await self.thread_id_of(id) if isinstance(pause, str) else pause.thread_id
+        return await self._to_the_end(
+            self._decide(thread_id, id, decision, expected, listener, by, warn)
+        )
+
+    async def _decide(
+        self,
+        thread_id: str,
+        pause_id: str,
+        decision: Decision,
+        expected: Action | None,
+        listener: Listener | None,
+        by: str | None,
+        warn: Callable[[str], None],
+    ) -> Result:
+        async with self.journal.claim(thread_id):
+            thread = await self._thread_in_turn(thread_id, decision.graph)
+            if thread is None:
+                raise Stale(GONE)
+            pause = pause_in(thread, pause_id)
+            graph = self.graphs.require(thread, decision.graph)
+            plan = await self.plan(thread, pause, decision)
+            if expected is not None and plan.action != expected:
+                raise Stale(f"This decision would now do something else: it {plan.says}.")
+            if plan.needs_force and not decision.force:
+                raise NeedsForce(f"{plan.needs_force} To go on, add --force.")
+            if plan.action.kind not in ("stop", "reopen", "fork"):
+                self.graphs.require_nodes(graph, pause)
+
+            if plan.warning:
+                warn(plan.warning)
+
+            planner = self.planner(thread, pause)
+            ignore = list(decision.ignore)
+            if decision.force:  # "send anyway" excuses the fields that differed, and no others
+                ignore += [change.field for change in await self.changed(pause)]
+            remembered = to_remember(decision, planner.node.ignore, ignore)
+            job = await self._job(graph, thread, pause, plan.action, planner.ignore, ignore)
+            entry = self._entry(job, decision.verb, decision.message, by)
+            entry.ignore = ignore
+            result = await self._carry_out(job, entry, listener)
+            if remembered and result.ok:
+                try:
+                    self.settings.remember(graph, pause.where, remembered)
+                except (OSError, ValueError, Refused) as error:
+                    result.detail = f"It could not be remembered in {self.settings.file}: {error}"
+            return result
+
+    async def _thread_in_turn(self, thread_id: str, graph: str | None = None) -> Thread | None:
+        for thread in await self.read([thread_id], is_our_turn=True):
+            await (self.graphs.load([graph]) if graph else self.graphs.load_for([thread]))
+            self.graphs.classify(thread, graph)
+            return thread
+        return None
+
+    async def plan(self, thread: Thread, pause: Pause, decision: Decision) -> Plan:
+        plan = self.planner(thread, pause).plan(decision)
+        if plan.action.kind == "fork":
+            history = await self.history(thread.id, subgraphs=True)
+            fork = plan_fork(thread, history, last_question(thread, history))
+            return replace(fork, needs_force=plan.needs_force)
+        if pause.kind == "unconfirmed" and decision.verb == "retry" and not decision.ask_again:
+            entry = await self.unsealed(await self._open_entry(pause))
+            if entry.edits != pause.edits:  # its state edit was stored, and must not apply twice
+                entry.action.update = None
+            words = plan.words if entry.action.kind != "resume" else ""
+            return replace(plan, action=entry.action, words=words)
+        return plan
+
+    async def _open_entry(self, pause: Pause) -> Entry:
+        for entry in reversed(await self.journal.entries(pause.thread_id)):
+            if entry.mark == pause.mark and entry.outcome is None:
+                return entry
+        raise Stale(GONE)
+
+    async def _job(
+        self,
+        graph: str,
+        thread: Thread,
+        pause: Pause,
+        action: Action,
+        always: list[str],
+        once: list[str],
+    ) -> Job:
+        def keys(of: Pause) -> set[str]:
+            return {task.key for task in (*of.within, *of.tasks)}
+
+        shown = {}
+        own = pause.task_id
+        if own and pause.interrupt_id:
+            slot = pause.answers - (pause.kind_in_rows == "failed")
+            shown[own, slot] = Shown(
+                task_id=own, slot=slot, value=pause.value, ignore=always + once
+            )
+        # The node runs again from its top, and asks its earlier questions again on the way.
+        for entry in await self.answers_given(pause) if pause.answers or pause.within else ():
+            is_past = entry.task_id != own or entry.slot < pause.answers
+            if entry.task_id and is_past and entry.outcome not in ("changed", "not delivered"):
+                shown[entry.task_id, entry.slot] = Shown(
+                    task_id=entry.task_id,
+                    slot=entry.slot,
+                    value=entry.shown,
+                    ignore=always + entry.ignore,
+                )
+        is_fork = action.kind == "fork"
+        return Job(
+            graph=graph,
+            thread_id=thread.id,
+            action=action,
+            head=thread.head,
+            pause=pause,
+            held=set() if is_fork else set().union(*map(keys, thread.pauses)) - keys(pause),
+            unrouted={
+                p.task_id for p in thread.pauses if p.has_output and p.task_id and not is_fork
+            },
+            shown=list(shown.values()),
+        )
+
+    def _entry(self, job: Job, decision: str, message: str, by: str | None) -> Entry:
+        pause = job.pause
+        job.by = by or self.settings.who
+        entry = Entry(
+            pause_id=pause and pause.id,
+            mark=pause.mark if pause else "",
+            thread_id=job.thread_id,
+            checkpoint_id=job.head or "",
+            graph=job.graph,
+            node=pause and pause.where,
+            decision=decision,
+            message=message,
+            by=job.by,
+            at=datetime.now(UTC),
+            action=job.action,
+        )
+        if pause:
+            entry.kind, entry.next, entry.shown = pause.kind, pause.next, pause.value
+            entry.task_id, entry.slot, entry.edits = pause.task_id, pause.answers, pause.edits
+        return entry
+
+    async def _carry_out(self, job: Job, entry: Entry | None, listener: Listener | None) -> Result:
+        """With the thread claimed. Starting a run is no decision, and has no entry."""
+        pause, runner = job.pause, self.graphs.runner
+        job.tokens = self.streams_tokens
+        run = await runner.prepare(job, str(self.journal.lease))
+        is_secret = self.graphs.shapes[job.graph].encrypts
+        if entry and is_secret:
+            secret = entry.model_dump(include={"shown", "message", "action"})
+            entry.sealed = await runner.ask("seal", graph=job.graph, value=secret)
+            entry.shown, entry.message, entry.action = None, "", Action(kind=job.action.kind)
+        if entry:
+            replaced = (
+                await self._open_entry(pause) if pause and pause.kind == "unconfirmed" else None
+            )
+            entry.id = await self.journal.record(entry, replaced and replaced.id)
+
+        result = Result(outcome="paused") if job.action.kind == "reopen" else await run(listener)
+
+        result.thread_id = job.thread_id
+        try:
+            await self._settle(job, entry, result, is_secret)
+        except Refused as error:  # it is too late to say "nothing was sent"
+            result.outcome, result.detail = "unconfirmed", f"The decision was sent. {error}"
+        return result
+
+    async def _settle(self, job: Job, entry: Entry | None, result: Result, is_secret: bool) -> None:
+        left = [p for thread in await self.source.threads([job.thread_id]) for p in thread.pauses]
+        pause = job.pause
+        if pause and result.delivered and any(p.mark == pause.mark for p in left):
+            # It ran and left no trace, unless it is a retry that failed in the same way again.
+            if (pause.kind_in_rows, result.outcome) != ("failed", "failed"):
+                result.outcome = "unconfirmed"
+        elif result.outcome == "finished" and left:
+            result.outcome = "paused"
+        if result.outcome == "failed" and not is_secret:
+            for failed in (p for p in left if p.kind == "failed" or len(left) == 1):
+                if not any(task.key in job.held for task in failed.tasks):
+                    await self.journal.note(
+                        job.thread_id, failed.mark, standing.FAILURE, result.detail
+                    )
+                    await self.journal.note(
+                        job.thread_id, failed.mark, standing.TRACEBACK, result.traceback
+                    )
+        if entry:
+            await self.journal.settle(
+                entry.id, result.model_copy(update={"detail": ""} if is_secret else {})
+            )
+        thread = await self._thread_in_turn(job.thread_id) if left else None
+        result.pauses = list(thread.pauses) if thread else []
+
+    async def start(
+        self, graph: str, value: Any, thread_id: str | None = None, listener: Listener | None = None
+    ) -> Result:
+        return await self._to_the_end(
+            self._start(graph, value, thread_id or str(uuid.uuid4()), listener)
+        )
+
+    async def _start(
+        self, graph: str, value: Any, thread_id: str, listener: Listener | None
+    ) -> Result:
+        await self.graphs.load([graph])
+        self.graphs.require_named(graph)
+        db = Path(self.settings.db)
+        try:
+            if not db.exists():
+                db.touch()
+        except OSError as error:
+            raise Refused(f"Cannot create {db}: {error.strerror}.") from None
+        await self.source.check()
+        async with self.journal.claim(thread_id):
+            thread = await self._thread_in_turn(thread_id, graph)
+            if thread and thread.pauses:
+                raise Refused(
+                    f"Thread {thread_id} is waiting at {thread.pauses[0].where}, and new input would"
+                    f" drop that. Decide {thread.pauses[0].id} first, or use another thread."
+                )
+            if thread and thread.graph not in (None, graph):
+                raise Refused(f"Thread {thread_id} belongs to the graph {thread.graph}.")
+            action = Action(kind="start", value=value)
+            job = Job(graph=graph, thread_id=thread_id, action=action, head=thread and thread.head)
+            return await self._carry_out(job, None, listener)
+
+    async def plan_fork(
+        self, thread: Thread, checkpoint_id: str, update: dict[str, Any] | None
+    ) -> Plan:
+        plan = plan_fork(thread, await self.history(thread.id, subgraphs=True), checkpoint_id)
+        plan.action.update = update
+        return plan
+
+    async def fork(
+        self, seen: Thread, plan: Plan, graph: str | None = None, listener: Listener | None = None
+    ) -> Result:
+        """`seen` is the thread that the plan was made for; it must not have moved since."""
+        return await self._to_the_end(self._fork(seen, plan, graph, listener))
+
+    async def _fork(
+        self, seen: Thread, plan: Plan, graph: str | None, listener: Listener | None
+    ) -> Result:
+        async with self.journal.claim(seen.id):
+            thread = await self._thread_in_turn(seen.id, graph)
+            ids = [pause.id for pause in seen.pauses]
+            if not thread or thread.head != seen.head or [p.id for p in thread.pauses] != ids:
+                raise Stale("The thread has moved on since it was shown. Nothing was run.")
+            graph = self.graphs.require(thread, graph)
+            job = Job(graph=graph, thread_id=thread.id, action=plan.action, head=thread.head)
+            return await self._carry_out(job, self._entry(job, "fork", "", None), listener)
+
+    async def archive(self, pause: Pause, archived: bool = True) -> None:
+        """Hide a pause from the inbox, or bring it back. Its thread is not touched."""
+
+        async def work() -> None:
+            async with self.journal.claim(pause.thread_id):
+                note = f"{self.settings.who} {datetime.now(UTC).isoformat()}" if archived else None
+                await self.journal.note(pause.thread_id, pause.mark, standing.ARCHIVED, note)
+
+        await self._to_the_end(work())
+
+    async def cancel(self, thread_id: str) -> None:
+        await self.graphs.runner.cancel(thread_id)

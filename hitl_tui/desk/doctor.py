@@ -1,0 +1,102 @@
+"""What was found, what loads, and how to mend the rest."""
+
+import os
+from collections import Counter
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hitl_tui.desk.desk import Desk
+from hitl_tui.model import Refused
+from hitl_tui.text import count
+
+IN_MEMORY = (
+    "An application that uses an in-memory saver leaves nothing to find: compile its graph with a"
+    " SqliteSaver on this file."
+)
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "problem"]
+    subject: str
+    text: str
+
+
+async def examine(desk: Desk) -> AsyncIterator[Finding]:
+    settings = desk.settings
+    files = [str(f) for f in (settings.file, settings.root / "langgraph.json") if f.exists()]
+    yield Finding("ok", "settings", ", ".join(files) or f"none in {settings.root}, and none needed")
+    async for finding in _graphs(desk):
+        yield finding
+    try:
+        threads = await desk.threads()
+        entries = await desk.journal.entries()
+    except Refused as error:
+        yield Finding("problem", "database", str(error))
+        return
+    pauses = [pause for thread in threads for pause in thread.pauses]
+    found = f"{settings.db}: {count(len(threads), 'thread')}, {count(len(pauses), 'pause')}"
+    yield (
+        Finding("ok", "database", found)
+        if threads
+        else Finding("note", "database", f"{found}. {IN_MEMORY}")
+    )
+
+    folder = desk.journal.path.parent
+    if os.access(folder if folder.exists() else folder.parent, os.W_OK):
+        yield Finding("ok", "journal", f"{desk.journal.path}: {count(len(entries), 'decision')}")
+    else:
+        yield Finding(
+            "problem", "journal", f"{folder} cannot be written, so nothing can be decided."
+        )
+
+    troubles: Counter[str] = Counter()
+    for thread in threads:
+        try:
+            if problem := next((p.problem for p in thread.pauses if p.problem), None):
+                troubles[problem] += 1
+            elif thread.status == "unreadable":
+                troubles["The last checkpoint is corrupt."] += 1
+            elif thread.pauses and desk.graphs.can_load:
+                await desk.graphs.load_for([thread])
+                desk.graphs.require_nodes(desk.graphs.require(thread), thread.pauses[0])
+        except Refused as error:
+            troubles[str(error)] += 1
+    for trouble, number in troubles.most_common(10):
+        yield Finding("problem", count(number, "thread"), trouble)
+
+
+async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
+    graphs, settings = desk.graphs, desk.settings
+    for name in settings.graphs.keys() - graphs.names:
+        yield Finding("note", name, "hitl.toml has settings for it, but nothing gives its path.")
+    if not graphs.can_load:
+        how = "Name them in langgraph.json, or with --graph NAME=file.py:attr."
+        why = (
+            "Not loaded under --read-only."
+            if graphs.names
+            else f"None, so you can only browse. {how}"
+        )
+        yield Finding("note", "graphs", why)
+        return
+    try:
+        await graphs.runner.ask("guards")
+        yield Finding("ok", "runner", f"{settings.python}: the safety guards work")
+    except Refused as error:
+        yield Finding("problem", "runner", str(error))
+        return
+    await graphs.load()
+    for name, shape in graphs.shapes.items():
+        if shape.problem:
+            yield Finding("problem", name, shape.problem)
+            continue
+        yield Finding(
+            "ok", name, f"{settings.graphs[name].path}: {count(len(shape.nodes), 'node')}"
+        )
+        own = shape.own_database
+        if own and Path(own).resolve() != Path(settings.db):
+            yield Finding("note", name, f"Its own saver writes to {own}. Did you mean --db {own}?")
+        try:
+            await graphs.runner.ask("needs", graph=name)
+        except Refused as error:
+            yield Finding("note", name, str(error))

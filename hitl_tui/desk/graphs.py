@@ -1,0 +1,130 @@
+"""The configured graphs, and which of them a thread belongs to."""
+
+import asyncio
+from collections.abc import Iterable
+
+from hitl_tui.model import Pause, Refused, Shape, Thread
+from hitl_tui.runner.local import Runner
+from hitl_tui.settings import Settings
+
+
+class Ambiguous(Refused):
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(
+            f"Several graphs fit this thread: {', '.join(names)}. Say which with --as GRAPH."
+        )
+        self.names = names
+
+
+class Graphs:
+    def __init__(self, settings: Settings) -> None:
+        self.names = settings.graph_names
+        self.can_load = bool(self.names) and not settings.read_only
+        self.runner = Runner(settings)
+        self.shapes: dict[str, Shape] = {}
+        self._loads: dict[str, asyncio.Future[Shape]] = {}
+        self._fits: dict[tuple[frozenset[str], frozenset[str]], list[str]] = {}
+
+    async def load(self, names: Iterable[str] | None = None) -> None:
+        for name in (self.names if names is None else names) if self.can_load else ():
+            if name in self.names and name not in self.shapes:
+                if name not in self._loads:
+                    self._loads[name] = asyncio.ensure_future(self.runner.shape(name))
+                self.shapes[name] = await asyncio.shield(self._loads[name])
+                self._fits.clear()
+
+    async def load_for(self, threads: Iterable[Thread]) -> None:
+        names = {thread.graph for thread in threads}
+        await self.load(None if None in names else filter(None, names))
+
+    def reload(self) -> None:
+        """Runs in flight finish on the old code."""
+        self.runner.reload()
+        self.shapes, self._loads, self._fits = {}, {}, {}
+
+    def fitting(self, thread: Thread) -> list[str]:
+        key = thread.nodes, thread.channels
+        if len(self.shapes) < len(self.names):  # one that is still to load may fit too
+            return []
+        if key not in self._fits:
+            self._fits[key] = [name for name, s in self.shapes.items() if not _lacks(s, thread)]
+        return self._fits[key]
+
+    def graph_of(self, thread: Thread) -> str | None:
+        fits = [thread.graph] if thread.graph else self.fitting(thread)
+        return fits[0] if len(fits) == 1 else None
+
+    def classify(self, thread: Thread, graph: str | None = None) -> None:
+        """Add what only the code can tell: each pause's graph, and the declared breakpoints."""
+        graph = graph or self.graph_of(thread)
+        shape = self.shapes.get(graph or "")
+        for pause in thread.pauses:
+            pause.graph = graph
+            if pause.kind in ("unfinished", "breakpoint"):
+                pause.kind = "breakpoint" if shape and _is_declared(shape, pause) else "unfinished"
+
+    def require(self, thread: Thread, chosen: str | None = None) -> str:
+        """The graph that can run this thread, or a refusal that says what is missing."""
+        name = chosen or self.graph_of(thread)
+        if name:
+            return self.require_named(name)
+        if fits := self.fitting(thread):
+            raise Ambiguous(fits)
+        if not self.names:
+            raise Refused(
+                "Deciding needs the graph's code. Name it with --graph NAME=file.py:attr, or in"
+                " langgraph.json."
+            )
+        reasons = "".join(f"\n  {name}: {_lacks(s, thread)}" for name, s in self.shapes.items())
+        raise Refused(
+            f"The code no longer fits this thread, or its graph is not configured.{reasons}"
+        )
+
+    def require_named(self, name: str) -> str:
+        if name not in self.names:
+            known = f" The graphs are {', '.join(self.names)}." if self.names else ""
+            raise Refused(
+                f"No graph is named {name}.{known} Add it with --graph {name}=file.py:attr."
+            )
+        if problem := self.shapes[name].problem:
+            raise Refused(f"The graph {name} does not load. {problem}")
+        return name
+
+    def require_nodes(self, name: str, pause: Pause) -> None:
+        """Subgraphs that a node only calls are not in the shape; the runner checks those."""
+        nodes = self.shapes[name].nodes
+        outer = pause.path_to("")
+        paths = [task.node for task in pause.within[:1]]
+        if not outer or any(node.startswith(outer) for node in nodes):
+            paths += [pause.path_to(task.node) for task in pause.tasks if not task.is_call]
+        for path in paths:
+            if path not in nodes and not path.endswith(("__start__", "?")):
+                raise Refused(
+                    f"The code no longer fits this pause: {name} has no node {path}."
+                    " Put the node back, or reject the pause to stop its thread."
+                )
+
+    async def unlock(self, type_: str, data: bytes) -> bytes | None:
+        await self.load()
+        for name, shape in self.shapes.items():
+            if not shape.problem and (found := await self.runner.unlock(name, type_, data)):
+                return found
+        return None
+
+
+def _lacks(shape: Shape, thread: Thread) -> str | None:
+    if shape.problem:
+        return f"it does not load. {shape.problem}"
+    if missing := thread.nodes - shape.nodes:
+        return f"it has no node {', '.join(sorted(missing))}"
+    # The 2024 format has a channel for each node.
+    if missing := thread.channels - shape.channels - shape.nodes:
+        return f"its state has no {', '.join(sorted(missing))}"
+    return None
+
+
+def _is_declared(shape: Shape, pause: Pause) -> bool:
+    return not pause.started and (
+        any(pause.path_to(task.node) in shape.before for task in pause.tasks)
+        or any(pause.path_to(node) in shape.after for node in pause.after)
+    )

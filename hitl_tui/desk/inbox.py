@@ -1,0 +1,123 @@
+"""The live inbox: one scan, and after that only the threads that change."""
+
+import asyncio
+import time
+from bisect import bisect_left, insort
+from collections.abc import Callable, Collection, Iterable
+from operator import attrgetter
+
+from hitl_tui.desk.filters import Item
+from hitl_tui.desk.reading import Reading
+from hitl_tui.model import Refused, Thread
+
+POLL_SECONDS = 0.04
+# Between any two nodes a running thread looks unfinished. It gets this long to move on.
+GRACE_SECONDS = 2.0
+BATCH = 500
+_order = attrgetter("order")
+
+
+class Inbox:
+    def __init__(self, desk: Reading, changed: Callable[[], None] = lambda: None) -> None:
+        self.desk, self.changed = desk, changed
+        self.threads: dict[str, Thread] = {}
+        self.items: list[Item] = []  # oldest first
+        self.loading = True
+        self.problem: str | None = None  # why it is not live
+        self._items_of: dict[str, list[Item]] = {}
+        self._due: dict[str, float] = {}
+        self._dirty: set[str] = set()
+        self._shapes_seen: object = ()
+        self._lock = asyncio.Lock()
+
+    async def watch(self) -> None:
+        while True:
+            await self.poll()
+            await asyncio.sleep(0.5 if self.problem else POLL_SECONDS)
+
+    async def poll(self) -> None:
+        async with self._lock:
+            before = self.problem
+            try:
+                await self._poll()
+                self.problem = None
+            except Refused as error:
+                self.problem = str(error)
+            if self.problem != before:
+                self.changed()
+
+    async def _poll(self) -> None:
+        self._dirty |= await self.desk.journal.changes()
+        written = None if self.loading else await self.desk.source.changes(self.threads)
+        if written is None:
+            await self._scan()
+        self._dirty |= written or set()
+        while self._dirty:
+            ids = list(self._dirty)[:BATCH]
+            threads = await self.desk.read(ids)
+            self._dirty.difference_update(ids)
+            await self._put(threads, gone=set(ids) - {thread.id for thread in threads})
+
+        graphs = self.desk.graphs
+        if len(graphs.shapes) == len(graphs.names) and graphs.shapes is not self._shapes_seen:
+            self._shapes_seen = graphs.shapes
+            await self._classify([t for t in self.threads.values() if t.pauses])
+        now = time.time()
+        if due := [self.threads[id] for id, at in self._due.items() if at <= now]:
+            await self._put(due, waited=True)
+
+    async def _scan(self) -> None:
+        self.loading, gone = True, set(self.threads)
+        async for threads in self.desk.scan():
+            gone.difference_update(thread.id for thread in threads)
+            await self._put(threads)
+        self.loading = False
+        await self._put([], gone)
+
+    async def _classify(self, threads: list[Thread]) -> None:
+        changed = []
+        for thread in threads:
+            before = [(pause.graph, pause.kind) for pause in thread.pauses]
+            self.desk.graphs.classify(thread)
+            if before != [(pause.graph, pause.kind) for pause in thread.pauses]:
+                changed.append(thread)
+        for start in range(0, len(changed) or 1, 4 * BATCH):
+            await self._put(changed[start : start + 4 * BATCH])
+
+    async def _put(
+        self, threads: list[Thread], gone: Collection[str] = (), waited: bool = False
+    ) -> None:
+        fresh: dict[str, list[Item]] = {}
+        for number, thread in enumerate(thread for thread in threads if thread.pauses):
+            fresh[thread.id] = [Item(pause) for pause in thread.pauses]
+            if number % 100 == 99:
+                await asyncio.sleep(0)  # lets a key press through
+        old: list[Item] = []
+        for id in (*gone, *(thread.id for thread in threads)):
+            old += self._items_of.pop(id, ())
+            self._due.pop(id, None)
+        for id in gone:
+            self.threads.pop(id, None)
+        self.threads |= {thread.id: thread for thread in threads}
+        now = time.time()
+        for id, items in fresh.items():
+            young = [
+                i
+                for i in items
+                if i.pause.kind == "unfinished" and i.order[0] > now - GRACE_SECONDS
+            ]
+            if young and not waited:
+                self._due[id] = min(young[0].order[0], now) + GRACE_SECONDS
+                items[:] = [item for item in items if item not in young]
+        self._items_of |= fresh
+        self._replace(old, [item for items in fresh.values() for item in items])
+        self.changed()
+
+    def _replace(self, old: list[Item], new: list[Item]) -> None:
+        for item in old:
+            self.items.pop(self.items.index(item, bisect_left(self.items, item.order, key=_order)))
+        for item in new:
+            insort(self.items, item, key=_order)
+
+    def items_of(self, thread_id: str) -> Iterable[Item]:
+        return self._items_of.get(thread_id, ())

@@ -1,0 +1,25 @@
+"""What a decision adds to hitl.toml."""
+
+from typing import Any
+
+from hitl_tui.model import Decision, Refused
+
+
+def to_remember(decision: Decision, ignored: list[str], ignore: list[str]) -> dict[str, Any]:
+    if not decision.remember:
+        return {}
+    values: dict[str, Any] = {}
+    if ignore:
+        values["ignore"] = list(dict.fromkeys(ignored + ignore))
+    if decision.has_value and decision.verb in ("approve", "reject"):
+        if _has_null(decision.value):
+            raise Refused("TOML has no null, so this value cannot be remembered. Nothing was sent.")
+        values[decision.verb] = decision.value
+    if not values:
+        raise Refused("--remember needs a --value or an --ignore to remember.")
+    return values
+
+
+def _has_null(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_has_null, items))

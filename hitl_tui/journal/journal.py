@@ -1,0 +1,183 @@
+"""Entries, claims and notes, by thread."""
+
+import asyncio
+import json
+import secrets
+import sqlite3
+from collections import Counter
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hitl_tui.journal.database import Database, Statement
+from hitl_tui.journal.lease import Lease, is_held
+from hitl_tui.model import Entry, Refused, Result
+
+NEXT_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM claims)"
+POLL_SECONDS = 0.02
+
+
+@dataclass(slots=True)
+class Standing:
+    """What the journal adds to a thread's rows. All but `claimed` is by the pause's mark."""
+
+    claimed: bool = False
+    settled: Counter[str] = field(default_factory=Counter)
+    open: dict[str, int] = field(default_factory=dict)
+    notes: dict[tuple[str, str], str] = field(default_factory=dict)
+
+
+class Journal:
+    def __init__(self, db: Path) -> None:
+        self._db = Database(db)
+        self.path = self._db.path
+        self._lease: Lease | None = None
+        self._mine: dict[str, asyncio.Event] = {}
+        self._turn: int | None = None
+        self._held: dict[str, str] = {}
+
+    @property
+    def lease(self) -> Path:
+        """Our claims last while this file is locked: by us, or by a runner of ours."""
+        if self._lease is None:
+            try:
+                self._lease = Lease(self._db.folder.file(f"lease-{secrets.token_hex(8)}"))
+            except (OSError, sqlite3.Error) as error:
+                raise Refused(f"Cannot write the journal {self.path}: {error}.") from None
+        return self._lease.path
+
+    def _is_alive(self, lease: str) -> bool:
+        is_ours = self._lease is not None and lease == self._lease.path.name
+        return is_ours or is_held(self._db.folder.path / lease)
+
+    @asynccontextmanager
+    async def claim(self, thread_id: str) -> AsyncIterator[None]:
+        """Wait for our turn on a thread."""
+        while thread_id in self._mine:
+            await self._mine[thread_id].wait()
+        self._mine[thread_id] = asyncio.Event()
+        try:
+            await self._take(thread_id)
+            yield
+        except Exception:
+            await self._release(thread_id)
+            raise
+        # Not if cancelled: we are being torn down, and our runner may still be at work.
+        await self._release(thread_id)
+
+    async def _release(self, thread_id: str) -> None:
+        sql = (
+            f"UPDATE claims SET lease = NULL, turn = {NEXT_TURN} WHERE thread_id = ? AND lease = ?"
+        )
+        with suppress(Refused):  # then the claim ends with this process
+            await self._db.write((sql, (thread_id, self.lease.name)))
+        self._mine.pop(thread_id).set()
+
+    async def _take(self, thread_id: str) -> None:
+        sql = f"""INSERT INTO claims VALUES (?, ?, {NEXT_TURN}) ON CONFLICT DO UPDATE
+            SET lease = excluded.lease, turn = excluded.turn
+            WHERE lease IS NULL OR lease IN (excluded.lease, ?) RETURNING 1"""
+        holder = None
+        while not await self._db.write((sql, (thread_id, self.lease.name, holder))):
+            while (holder := await self._holder(thread_id)) and self._is_alive(holder):
+                await asyncio.sleep(POLL_SECONDS)
+            if holder:
+                (self._db.folder.path / holder).unlink(missing_ok=True)
+
+    async def _holder(self, thread_id: str) -> str | None:
+        rows = await self._db.read("SELECT lease FROM claims WHERE thread_id = ?", thread_id)
+        return rows[0][0] if rows else None
+
+    async def record(self, entry: Entry, supersedes: int | None = None) -> int:
+        text = entry.model_dump_json(exclude={"id", "outcome", "detail", "ran"})
+        rows = await self._db.write(
+            (
+                "INSERT INTO entries (thread_id, pause_id, mark, entry) VALUES (?,?,?,?) RETURNING id",
+                (entry.thread_id, entry.pause_id, entry.mark, text),
+            ),
+            ("UPDATE entries SET outcome = 'unconfirmed' WHERE id = ?", (supersedes,)),
+        )
+        return int(rows[0][0])
+
+    async def settle(self, entry_id: int, result: Result) -> None:
+        """An unconfirmed result leaves the entry open, until someone decides again."""
+        outcome = None if result.outcome == "unconfirmed" else result.outcome
+        text = json.dumps({"detail": result.detail, "ran": result.ran})
+        sql = "UPDATE entries SET outcome = ?, result = ? WHERE id = ?"
+        await self._db.write((sql, (outcome, text, entry_id)))
+
+    async def note(self, thread_id: str, mark: str, name: str, value: str | None) -> None:
+        """Attach a text to a pause, or with None remove it. The thread must be claimed."""
+        key = (thread_id, mark, name)
+        statement: Statement = (
+            "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)",
+            (*key, json.dumps(value)),
+        )
+        if value is None:
+            statement = "DELETE FROM notes WHERE thread_id = ? AND mark = ? AND name = ?", key
+        await self._db.write(statement)
+
+    async def standings(self, thread_ids: Collection[str]) -> dict[str, Standing]:
+        """Only threads that were ever claimed have one."""
+        where = "WHERE thread_id IN (SELECT value FROM json_each(?1))"
+        # One statement, so that a claim and its entries are seen as of the same moment.
+        rows = await self._db.read(
+            f"""SELECT thread_id, 'claim', lease, NULL, NULL FROM claims {where}
+            UNION ALL SELECT thread_id, 'entry', mark, outcome, id FROM entries {where}
+            UNION ALL SELECT thread_id, 'note', mark, name, value FROM notes {where}""",
+            json.dumps(list(thread_ids)),
+        )
+        alive = {row[2]: False for row in rows if row[1] == "claim" and row[2]}
+        alive = {lease: self._is_alive(lease) for lease in alive}
+        found: dict[str, Standing] = {}
+        for thread_id, table, mark, name, value in rows:
+            standing = found.get(thread_id) or found.setdefault(thread_id, Standing())
+            if table == "claim":
+                standing.claimed = alive.get(mark, False)
+            elif table == "note":
+                standing.notes[mark, name] = json.loads(value)
+            elif name is None:
+                standing.open[mark] = value
+            elif name != "refused":  # nothing was sent, so it was no attempt
+                standing.settled[mark] += 1
+        return found
+
+    async def changes(self) -> set[str]:
+        """The threads whose standing may have changed since the last call."""
+        if self._turn is None:
+            rows = await self._db.read("SELECT max(turn) FROM claims")
+            self._turn = (rows and rows[0][0]) or 0
+            sql = "SELECT thread_id, lease FROM claims WHERE lease IS NOT NULL"
+            self._held = dict(await self._db.read(sql))
+        changed = set()
+        sql = "SELECT thread_id, lease, turn FROM claims WHERE turn > ? ORDER BY turn"
+        for thread_id, lease, self._turn in await self._db.read(sql, self._turn):
+            changed.add(thread_id)
+            self._held[thread_id] = lease
+        alive = {lease for lease in set(self._held.values()) if lease and self._is_alive(lease)}
+        changed |= {thread_id for thread_id, lease in self._held.items() if lease not in alive}
+        self._held = {id: lease for id, lease in self._held.items() if lease in alive}
+        return changed
+
+    async def entries(
+        self, thread_id: str | None = None, pause_id: str | None = None, after: int = 0
+    ) -> list[Entry]:
+        """Oldest first."""
+        wanted = {"thread_id": thread_id, "pause_id": pause_id}
+        wanted = {column: value for column, value in wanted.items() if value is not None}
+        where = "".join(f" AND {column} = ?" for column in wanted)
+        sql = f"SELECT id, entry, outcome, result FROM entries WHERE id > ?{where} ORDER BY id"
+        return [
+            Entry(**json.loads(entry), **json.loads(result or "{}"), id=id, outcome=outcome)
+            for id, entry, outcome, result in await self._db.read(sql, after, *wanted.values())
+        ]
+
+    async def close(self) -> None:
+        await self._db.close()
+        if self._lease:
+            self._lease.end()
+            # A claim that is still in use by a runner needs its file.
+            if not self._mine:
+                self._lease.path.unlink(missing_ok=True)
+            self._lease = None

@@ -1,0 +1,68 @@
+"""A graph, with the path that a thread has taken through it."""
+
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+from rich.text import Text
+
+from hitl_tui.model import Checkpoint, Pause
+from hitl_tui.render.lines import KINDS, Line
+from hitl_tui.text import one_line
+
+Edge = tuple[str, str, bool]
+MOST_EDGES = 40  # beyond this a drawing takes seconds, and no longer helps
+NAMES = {"__start__": "start", "__end__": "end"}
+
+
+def path_taken(history: list[Checkpoint], head: str) -> list[str]:
+    """The nodes that ran since the thread's last input."""
+    by_id = {checkpoint.checkpoint_id: checkpoint for checkpoint in history}
+    ran: list[str] = []
+    checkpoint = by_id.pop(head, None)
+    while checkpoint and checkpoint.source != "input":
+        ran += reversed(dict.fromkeys(checkpoint.ran))
+        checkpoint = by_id.pop(checkpoint.parent_id or "", None)
+    return [node for node in reversed(ran) if node != "__start__"]
+
+
+def trail(pause: Pause, ran: list[str]) -> Text:
+    """`assess ✓ → review ●`, with the newest part last."""
+    text = Text("… → " if len(ran) > 2 else "", "dim")
+    for node in ran[-2:]:
+        text.append(f"{one_line(node, 24)} ").append("✓", "not dim green").append(" → ")
+    here = ", ".join(dict.fromkeys(pause.path_to(task.node) for task in pause.tasks))
+    return text.append(f"{one_line(here)} ●", f"not dim bold {KINDS[pause.kind][1]}")
+
+
+def drawing(
+    edges: list[Edge], ran: Collection[str], here: Collection[str], width: int
+) -> Iterator[Line]:
+    def label(node: str) -> str:
+        name = one_line(NAMES.get(node, node), 32)
+        # Only what Mermaid cannot take for syntax.
+        name = "".join(c if c.isalnum() or c in " _-.…" else "?" for c in name)
+        return f"● {name}" if node in here else f"✓ {name}" if node in ran else name
+
+    labelled = tuple((label(a), label(b), conditional) for a, b, conditional in edges)
+    rows = _draw(labelled) if len(edges) <= MOST_EDGES else []
+    if not rows or max(map(len, rows)) > width:
+        rows = [f"{a} {'┄▸' if conditional else '─▸'} {b}" for a, b, conditional in labelled]
+    for row in rows:
+        text = Text(row, "dim")
+        text.highlight_regex(r"\w[\w .…-]*", "not dim")
+        text.highlight_regex(r"✓ [\w .…?-]+", "not dim green")
+        text.highlight_regex(r"● [\w .…?-]+", "not dim bold yellow")
+        yield Line(text)
+
+
+@lru_cache(maxsize=64)
+def _draw(edges: tuple[Edge, ...]) -> list[str]:
+    import termaid
+
+    ids = {name: f"n{i}" for i, name in enumerate(dict.fromkeys(n for e in edges for n in e[:2]))}
+    source = ["graph TD", *(f'{id}("{name}")' for name, id in ids.items())]
+    source += [
+        f"{ids[a]} {'-.->' if conditional else '-->'} {ids[b]}" for a, b, conditional in edges
+    ]
+    drawn = termaid.render("\n".join(source), padding_x=2, padding_y=0, gap=2)
+    return [row.rstrip() for row in drawn.strip("\n").split("\n")]

@@ -1,0 +1,59 @@
+"""A line of text that wraps under itself."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.text import Text
+
+from hitl_tui.model import Kind
+from hitl_tui.text import visible
+
+CHUNK = 4000  # a longer line is wrapped piece by piece
+# A sign and a colour, since colour alone is not enough.
+KINDS: dict[Kind, tuple[str, str]] = {
+    "question": ("?", "yellow"),
+    "breakpoint": ("‖", "blue"),
+    "failed": ("✗", "red"),
+    "unconfirmed": ("!", "magenta"),
+    "unfinished": ("…", "bright_black"),
+}
+
+
+class Line(NamedTuple):
+    body: Text
+    lead: Text = Text()  # stands before the first row
+    gutter: Text = Text()  # stands before every row, so that data cannot pass for a heading
+
+
+BLANK = Line(Text())
+
+
+def say(text: str, style: str = "", gutter: Text = BLANK.gutter) -> Iterator[Line]:
+    for line in text.split("\n"):
+        for start in range(0, len(line) or 1, CHUNK):
+            yield Line(Text(visible(line[start : start + CHUNK]), style), gutter=gutter)
+
+
+def heading(text: str, style: str = "bold") -> Iterator[Line]:
+    yield BLANK
+    yield from say(text, style)
+
+
+def indented(lines: Iterable[Line], by: Text | str = "  ") -> Iterator[Line]:
+    for line in lines:
+        yield line._replace(gutter=Text.assemble(by, line.gutter))
+
+
+def wrap(line: Line, width: int, console: Console) -> list[Text]:
+    lead, gutter = line.lead, line.gutter
+    if gutter.cell_len > width // 2:
+        gutter = Text("…".rjust(width // 2), "dim")
+    room = max(width - gutter.cell_len - lead.cell_len, 4)
+    rows = (
+        [line.body]
+        if line.body.cell_len <= room
+        else line.body.wrap(console, room, overflow="fold")
+    )
+    under = " " * lead.cell_len
+    return [Text.assemble(gutter, under if i else lead, row) for i, row in enumerate(rows)]

@@ -1,0 +1,113 @@
+"""A pause, as the person who must decide it wants to read it."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from hitl_tui.conventions import convention_of, summary
+from hitl_tui.conventions.ask_user import AskUser
+from hitl_tui.conventions.base import Call, headline
+from hitl_tui.diff import Change
+from hitl_tui.model import Pause
+from hitl_tui.render.lines import BLANK, Line, heading, indented, say
+from hitl_tui.render.values import BAR, change_lines, code, outline
+from hitl_tui.text import one_line
+
+EXPLANATIONS = {
+    "breakpoint": "The graph declares a breakpoint here.",
+    "unfinished": (
+        "It has next nodes and no question: it is running elsewhere, has crashed, or stopped at a"
+        " breakpoint that no loaded graph declares."
+    ),
+    "unconfirmed": (
+        "A decision was sent, and the process died before its result was stored. It may have had"
+        " its effect: check before you retry."
+    ),
+}
+# What the call conventions read. Anything else in their payloads is listed as it is.
+READ = {"action_requests", "review_configs", "actionRequests", "reviewConfigs", "type", "name"}
+READ |= {"args", "description", "tool_call_id", "action_request", "config"}
+
+
+def request(pause: Pause, changed: Sequence[Change] = (), traceback: str = "") -> Iterator[Line]:
+    if pause.problem:
+        yield from say(pause.problem, "bold red")
+        return
+    if changed:
+        yield from say(
+            "This is not what was answered before. That answer was not used.", "bold yellow"
+        )
+        yield from change_lines(changed)
+        yield BLANK
+    if pause.kind == "unconfirmed":
+        yield from say(EXPLANATIONS[pause.kind], "magenta")
+        yield BLANK
+    elif pause.kind in EXPLANATIONS:
+        yield from say(summary(pause), "bold")
+        yield from say(EXPLANATIONS[pause.kind], "dim")
+    if pause.error:
+        title = "The last attempt failed" if pause.kind == "question" else "Failed"
+        yield from say(f"{title} in {one_line(pause.where or 'the step')}", "bold red")
+        yield from say(pause.error, "red", BAR)
+        if traceback:
+            yield from code(traceback, "pytb")
+        elif pause.kind == "failed":
+            yield from say("A checkpoint keeps no traceback. A retry from here shows one.", "dim")
+        yield BLANK
+    if pause.interrupt_id:
+        if pause.kind == "failed":
+            yield from say("It had asked, and been answered:", "dim")
+        yield from payload(pause)
+
+
+def payload(pause: Pause) -> Iterator[Line]:
+    convention, value = convention_of(pause), pause.value
+    if convention.calls:
+        for number, call in enumerate(convention.calls, 1):
+            if number > 1:
+                yield BLANK
+            yield from call_lines(
+                call, f"{number}/{len(convention.calls)} " * (len(convention.calls) > 1)
+            )
+        if isinstance(value, dict) and (rest := {k: v for k, v in value.items() if k not in READ}):
+            yield BLANK
+            yield from outline(rest)
+    elif isinstance(convention, AskUser):
+        for field in convention.fields:
+            yield from say(field.label, "bold")
+            for choice in field.choices:
+                yield Line(
+                    Text(one_line(choice, len(choice))), Text("  ☐ " if field.many else "  ○ ")
+                )
+    elif isinstance(value, str):
+        yield from say(value, "bold" if len(value) < 300 else "")
+    else:
+        key, text = headline(value)
+        if key:
+            yield from say(text, "bold" if len(text) < 300 else "")
+            value = {k: v for k, v in value.items() if k != key}
+        if key and value:
+            yield BLANK
+        if value or not key:
+            yield from outline(value)
+
+
+def call_lines(call: Call, number: str = "") -> Iterator[Line]:
+    allowed = Text("  " + " · ".join(call.allowed), "not bold dim default")
+    yield Line(Text(one_line(call.name), "bold blue").append(allowed), Text(number, "dim"))
+    # The middleware's own description only repeats the call.
+    description = call.description.partition(f"\n\nTool: {call.name}\nArgs: ")[0]
+    if description and description != "Tool execution requires approval":
+        yield from indented(say(description, "italic"))
+    yield from indented(outline(call.args))
+
+
+def evidence(answers: list[tuple[str, int]], source: str) -> Iterator[Line]:
+    yield from say("Answers that this node took before", "bold")
+    for answer, times in answers:
+        yield Line(Text(one_line(answer), "green"), Text(f"{times:>4}× ", "dim"))
+    if not answers:
+        yield from say("  none", "dim")
+    if source:
+        yield from heading("Its code")
+        yield from code(source, "python")

@@ -1,0 +1,80 @@
+"""How a decision ended, and journal entries."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from hitl_tui.conventions import summary
+from hitl_tui.model import Entry, Result
+from hitl_tui.render.lines import Line, heading, indented, say
+from hitl_tui.render.values import code, outline
+from hitl_tui.text import one_line
+
+SIGNS = {
+    "finished": ("✓", "green"),
+    "paused": ("✓", "green"),
+    "stopped": ("■", "blue"),
+    "running": ("◌", "cyan"),
+    "failed": ("✗", "red"),
+}
+WORDS = {
+    "changed": "not delivered: the request changed",
+    "stale": "not delivered",
+    "refused": "not sent",
+    "collided": "collided with the application",
+}
+
+
+def outcome_text(outcome: str | None, words: str | None = None) -> Text:
+    sign, style = SIGNS.get(outcome or "", ("!", "yellow"))
+    return Text(f"{sign} {words or outcome}", style)
+
+
+def result_line(result: Result) -> Text:
+    words = WORDS.get(result.outcome, result.outcome)
+    if result.outcome == "paused" and result.pauses:
+        is_question = result.pauses[0].kind == "question"
+        words = "asks" if is_question else "paused"
+    text = Text.assemble(outcome_text(result.outcome, words))
+    if result.outcome == "paused" and result.pauses:
+        text.append(f": {one_line(summary(result.pauses[0]), 60)}")
+    if result.ran:
+        ran = " → ".join(result.ran if len(result.ran) < 12 else ["…", *result.ran[-10:]])
+        text.append(f"  ran {one_line(ran)}", "dim")
+    return text
+
+
+def result_lines(result: Result) -> Iterator[Line]:
+    yield Line(result_line(result))
+    if result.traceback:
+        yield from indented(code(result.traceback, "pytb"))
+    elif result.detail:
+        yield from indented(say(result.detail))
+
+
+def entry_lines(entry: Entry) -> Iterator[Line]:
+    yield Line(outcome_text(entry.outcome))
+    if entry.detail:
+        yield from say(entry.detail)
+    facts = {
+        "decision": entry.decision,
+        "by": entry.by,
+        "at": entry.at.astimezone().isoformat(" ", "seconds"),
+        "thread": entry.thread_id,
+        "node": entry.node,
+        "message": entry.message,
+        "ran": entry.ran,
+    }
+    yield from outline({key: value for key, value in facts.items() if value})
+    if entry.sealed:
+        yield from heading("The rest is encrypted, and needs its graph's serializer.", "yellow")
+        return
+    action = entry.action
+    if entry.shown is not None:
+        yield from heading("Shown")
+        yield from outline(entry.shown)
+    yield from heading("Sent")
+    yield from outline(action.value) if action.kind == "resume" else say(f"no value: {action.kind}")
+    if action.update:
+        yield from heading("State edit")
+        yield from outline(action.update)

@@ -1,0 +1,1 @@
+"""What executes graphs: a child process, and its client."""

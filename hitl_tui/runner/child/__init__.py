@@ -1,0 +1,1 @@
+"""The child process: the only code that runs LangGraph or a user's graph."""

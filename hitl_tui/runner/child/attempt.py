@@ -1,0 +1,143 @@
+"""One execution of one task: which answer each of its `interrupt()` calls may have.
+
+LangGraph hands answers out by position, whatever the node asks this time. Here an answer goes
+only to the payload that was shown for it. Any other call pauses.
+"""
+
+import asyncio
+import contextvars
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from langgraph.errors import GraphInterrupt
+from langgraph.types import Interrupt, PregelExecutableTask
+
+from hitl_tui.diff import changes
+from hitl_tui.runner.child.run import Run
+from hitl_tui.runner.child.tools import calls_in
+from hitl_tui.runner.child.values import as_plain
+from hitl_tui.sources.rows import RESUME, TOOL_RESULTS
+from hitl_tui.sources.tasks import interrupt_id, results_id
+
+# The (task, tool call) that the current code runs in.
+in_call: contextvars.ContextVar[tuple[str, str] | None] = contextvars.ContextVar(
+    "in_call", default=None
+)
+NO_ANSWER = 1 << 30
+
+
+class Attempt:
+    def __init__(self, run: Run, task: PregelExecutableTask) -> None:
+        self.run, self.task = run, task
+        self.shown = {s.slot: s for s in run.job.shown if s.task_id == task.id}
+        self.lock = threading.Lock()
+        self.scratchpad: Any = None
+        self.used: dict[int, str | None] = {}  # slot -> the tool call that took it
+        self.paused: Interrupt | None = None
+        self.mismatch = False
+        self.tool_runs: set[asyncio.Task[Any]] = set()
+
+        # Set here, not left to LangGraph, whose id lookup can put one answer in two slots.
+        stored = dict(run.stored.get(task.id, ())).get(RESUME, [])
+        self.answers: list[Any] = list(stored) if isinstance(stored, list) else [stored]
+        self.new_slot: int | None = None
+        if run.decides(task.id, "resume"):
+            self.new_slot = len(self.answers)
+            self.answers.append(run.job.action.value)
+        elif run.decides(task.id, "ask again"):
+            self.answers.pop()
+
+        # Entries are (call id, result, slots). They only ever grow, as rows cannot be replaced.
+        kept = run.stored.get(results_id(task.id), ())
+        self.entries: list[Any] = [value for channel, value in kept if channel == TOOL_RESULTS]
+        self.entries_stored = len(self.entries)
+        for call_id, (_, slots) in self.results.items():
+            if any(slot >= len(self.answers) for slot in slots):  # it is being asked again
+                self.entries.append((call_id, None, []))
+        self.earlier_results = {call_id: found[0] for call_id, found in self.results.items()}
+        self.earlier_slots = {s: id for id, (_, slots) in self.results.items() for s in slots}
+        self.made_calls = False
+
+    @property
+    def results(self) -> dict[str, tuple[Any, list[int]]]:
+        """What this task's tool calls have returned, in this execution or an earlier one."""
+        latest = {entry[0]: (entry[1], entry[2]) for entry in self.entries if entry}
+        return {call_id: found for call_id, found in latest.items() if found[0] is not None}
+
+    def keep_result(self, call_id: str, result: Any) -> None:
+        with self.lock:
+            slots = [slot for slot, taker in self.used.items() if taker == call_id]
+            self.entries = [*(self.entries or [None]), (call_id, result, slots)]
+
+    def ask(self, real: Callable[..., Any], scratchpad: Any, value: Any, **options: Any) -> Any:
+        with self.lock:
+            if scratchpad is not self.scratchpad:  # the first call, or a retry policy's next try
+                self.scratchpad, self.paused = scratchpad, None
+                self.used = dict(self.earlier_slots)
+                scratchpad.resume[:] = self.answers
+            inside = in_call.get()
+            call_id = inside[1] if inside and inside[0] == self.task.id else None
+            slot = self._slot_for(value, call_id)
+            object.__setattr__(scratchpad, "interrupt_counter", lambda: slot)
+            try:
+                answer = real(value, **options)
+            except GraphInterrupt as pause:
+                self.paused = self.paused or pause.args[0][0]
+                raise GraphInterrupt((self.paused,)) from None
+            self.used[slot] = call_id
+            if slot == self.new_slot:
+                self.run.delivered = True
+            # The real one has recorded the answers up to its slot, and slots may be out of order.
+            self.task.writes.append((RESUME, self.answers[: max(self.used) + 1]))
+            return answer
+
+    def _slot_for(self, value: Any, call_id: str | None) -> int:
+        free = [slot for slot in range(len(self.answers)) if slot not in self.used]
+        # The tools of one batch run side by side, and ask in any order.
+        if not (call_id and len(calls_in(self.task.input)) > 1):
+            free = [] if self.paused else free[:1]
+        known = [slot for slot in free if slot in self.shown]
+        asked = json.loads(json.dumps(as_plain(value))) if known else None
+        for slot in known:
+            if not changes(self.shown[slot].value, asked, self.shown[slot].ignore):
+                return slot
+        # What the application's own answers were given to is not recorded anywhere.
+        unknown = [slot for slot in free if slot not in self.shown]
+        self.mismatch |= bool(known and not unknown)
+        return unknown[0] if unknown else NO_ANSWER
+
+    def pause_again(self) -> GraphInterrupt:
+        """This task's own pause, with only those answers kept that reached their question."""
+        assert self.paused
+        kept = next(slot for slot in range(len(self.answers) + 1) if slot not in self.used)
+        if self.answers or self.run.decides(self.task.id, "ask again"):
+            self.task.writes.append((RESUME, self.answers[:kept]))
+        if kept < len(self.answers) and self.mismatch:
+            self.run.verdict = "changed", "The node now asks something else than was shown."
+        scope = self.task.config["configurable"]["checkpoint_ns"]
+        return GraphInterrupt((replace(self.paused, id=interrupt_id(scope, kept)),))
+
+    def store_results(self) -> None:
+        """A task that does not finish stores nothing, so its finished tools would run again."""
+        if self.made_calls and self.used:
+            self.entries = self.entries or [None]
+        if len(self.entries) > self.entries_stored:
+            conf = self.task.config["configurable"]
+            ns, checkpoint_id = place_of(self.task)
+            where = {"thread_id": conf["thread_id"], "checkpoint_ns": ns}
+            conf["__pregel_checkpointer"].put_writes(
+                {"configurable": {**where, "checkpoint_id": checkpoint_id}},
+                [(TOOL_RESULTS, entry) for entry in self.entries],
+                results_id(self.task.id),
+            )
+
+
+def place_of(task: PregelExecutableTask) -> tuple[str, str]:
+    """The namespace and id of the checkpoint that holds a task's rows."""
+    conf = task.config["configurable"]
+    checkpoint_id = conf["__pregel_runtime"].execution_info.checkpoint_id
+    ns = next(ns for ns, id in conf["checkpoint_map"].items() if id == checkpoint_id)
+    return ns, checkpoint_id

@@ -1,0 +1,182 @@
+"""The saver under a run. It checks what the run really loads, and what it writes."""
+
+import asyncio
+import importlib
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.serde import _msgpack
+from langgraph.checkpoint.serde.event_hooks import register_serde_event_listener
+
+from hitl_tui.runner.child.database import Database, Head
+from hitl_tui.runner.child.run import Run
+from hitl_tui.sources.rows import CONTROL, ERROR, INTERRUPT, NO_TASK, RESUME, SENDS
+from hitl_tui.sources.snapshot import TRIGGERS
+
+MOVED = "The thread has moved on since this pause was shown."
+COLLIDED = (
+    "The application resumed this thread at the same moment, so the node may have run twice."
+    " Its run goes on; ours was ended."
+)
+
+_io = ThreadPoolExecutor(1, "saver")  # the connection serves one call at a time anyway
+_loading = threading.local()
+
+
+async def in_io_thread(work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return await asyncio.get_running_loop().run_in_executor(_io, partial(work, *args, **kwargs))
+
+
+def _note_lost_type(event: Any) -> None:
+    """LangGraph loads an object that it cannot rebuild as a dict, and then stores the dict."""
+    name = f"{event['module']}.{event['name']}"
+    lost = getattr(_loading, "lost", {})
+    if event["kind"] == "msgpack_blocked" and _msgpack.STRICT_MSGPACK_ENABLED:
+        lost[name] = "LANGGRAPH_STRICT_MSGPACK is set, and the graph's serializer does not allow it"
+    elif event["kind"] == "msgpack_unregistered_allowed":
+        try:
+            getattr(importlib.import_module(event["module"]), event["name"])
+        except Exception as error:
+            lost[name] = f"it does not import here ({error})"
+
+
+register_serde_event_listener(_note_lost_type)
+
+
+class GuardedSaver(BaseCheckpointSaver[str]):
+    def __init__(self, database: Database, run: Run, head: Head, serde: Any, secrets: set[str]):
+        super().__init__(serde=serde)
+        self.database, self.run, self.secrets = database, run, secrets
+        # Containers, because LangGraph works on shallow copies of its saver.
+        self.heads = [head]
+        self.checked: set[str] = set()
+        self.hidden = set(run.job.unrouted)
+
+    @property
+    def inner(self) -> BaseCheckpointSaver[str]:
+        return self.database.saver(self.serde)
+
+    def _is_ours(self, config: Any) -> bool:
+        return str(config["configurable"]["thread_id"]) == self.run.job.thread_id
+
+    def get_tuple(self, config: Any) -> CheckpointTuple | None:
+        _loading.lost = lost = {}
+        saved = self.inner.get_tuple(config)
+        if not self._is_ours(config):
+            return saved
+        for name, why in lost.items():
+            self.run.abort("refused", f"The state holds a {name}, which would be lost: {why}.")
+        ns = config["configurable"].get("checkpoint_ns", "")
+        if not config["configurable"].get("checkpoint_id") and ns not in self.checked:
+            self.checked.add(ns)
+            self._check(ns, saved)
+        if saved is None:
+            return None
+        stored: dict[str, list[tuple[str, Any]]] = {}
+        visible = []
+        for task_id, channel, value in saved.pending_writes or ():
+            # LangGraph appends to the list of answers that it loads.
+            stored.setdefault(task_id, []).append(
+                (channel, value[:] if channel == RESUME and isinstance(value, list) else value)
+            )
+            # An old bare answer would answer the next question too, and output that was
+            # never routed would count as a finished task.
+            is_bare_answer = task_id == NO_TASK and channel == RESUME
+            if not (is_bare_answer or (task_id in self.hidden and channel not in CONTROL)):
+                visible.append((task_id, channel, value))
+        if self.run.job.action.kind != "fork":
+            self.run.stored |= stored
+        return saved._replace(pending_writes=visible)
+
+    def _check(self, ns: str, saved: CheckpointTuple | None) -> None:
+        job, pause = self.run.job, self.run.pause
+        expected: dict[str, str | None] = {"": job.head}
+        if pause:
+            expected |= {t.ns: t.checkpoint_id for t in pause.within} | {
+                pause.ns: pause.checkpoint_id
+            }
+        if ns in expected and expected[ns] != (saved.checkpoint["id"] if saved else None):
+            self.run.abort("stale", MOVED)
+        if not (pause and saved and ns == pause.ns):
+            return
+        writes = saved.pending_writes or ()
+        if not pause.started and any(write[0] != NO_TASK for write in writes):
+            self.run.abort("stale", MOVED)
+        if pause.kind_in_rows in ("question", "failed"):
+            own = {channel: value for id, channel, value in writes if id == pause.task_id}
+            ids = [getattr(item, "id", None) for item in own.get(INTERRUPT, ())]
+            if (
+                bool(own.keys() - CONTROL) != pause.has_output
+                or len(own.get(RESUME, ())) != pause.answers
+                or (pause.interrupt_id and pause.interrupt_id not in ids)
+            ):
+                self.run.abort("stale", MOVED)
+
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        is_root = self._is_ours(config) and not config["configurable"].get("checkpoint_ns")
+        if is_root:
+            self.check_alone()
+            if self.run.job.action.kind == "stop":
+                # Clearing the tasks triggers the successors of those that had finished.
+                values = checkpoint["channel_values"]
+                kept = {key: value for key, value in values.items() if not key.startswith(TRIGGERS)}
+                checkpoint = {**checkpoint, "channel_values": kept | {SENDS: []}}
+        # LangGraph would copy these from our settings into the metadata, in clear.
+        conf = {k: v for k, v in config["configurable"].items() if k not in self.secrets}
+        saved = self.inner.put({**config, "configurable": conf}, checkpoint, metadata, new_versions)
+        if is_root:
+            self.heads[0] = Head(checkpoint["id"])
+        return saved
+
+    def check_alone(self) -> None:
+        now, known = self.database.head(self.run.job.thread_id), self.heads[0]
+        if (now.id, now.bare_answer) != (known.id, known.bare_answer):
+            has_run = self.run.delivered or self.run.ran
+            self.run.abort("collided" if has_run else "stale", COLLIDED if has_run else MOVED)
+
+    def put_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
+        if task_id in self.run.silent:
+            return
+        if task_id in self.hidden:
+            self.hidden.discard(task_id)
+            self.database.forget_output(config["configurable"], task_id)
+        self.inner.put_writes(config, writes, task_id, task_path)
+        channels = {channel for channel, _ in writes}
+        if ERROR in channels and channels - CONTROL:
+            # Beside output, a saver keeps an older error, and the task would look finished.
+            latest = [write for write in writes if write[0] in (RESUME, ERROR)]
+            self.inner.put_writes(config, latest, task_id, task_path)
+
+    def list(self, config: Any, **options: Any) -> Iterator[CheckpointTuple]:
+        return iter([*self.inner.list(config, **options)])  # a paused iterator holds the lock
+
+    def get_delta_channel_history(self, **options: Any) -> Any:
+        return self.inner.get_delta_channel_history(**options)
+
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        # A thread keeps the kind of version that its first saver chose.
+        return (
+            current + 1 if isinstance(current, int) else self.inner.get_next_version(current, None)
+        )
+
+    async def aget_tuple(self, config: Any) -> Any:
+        return await in_io_thread(self.get_tuple, config)
+
+    async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        return await in_io_thread(self.put, config, checkpoint, metadata, new_versions)
+
+    async def aput_writes(
+        self, config: Any, writes: Any, task_id: str, task_path: str = ""
+    ) -> None:
+        await in_io_thread(self.put_writes, config, writes, task_id, task_path)
+
+    async def alist(self, config: Any, **options: Any) -> AsyncIterator[CheckpointTuple]:
+        for saved in await in_io_thread(self.list, config, **options):
+            yield saved
+
+    async def aget_delta_channel_history(self, **options: Any) -> Any:
+        return await in_io_thread(self.get_delta_channel_history, **options)

@@ -1,0 +1,166 @@
+"""The requests that the child answers: one public method each."""
+
+import asyncio
+import base64
+import copy
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from langgraph._internal._serde import build_serde_allowlist
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from hitl_tui.journal.lease import Lease
+from hitl_tui.runner.child import checks, describe, guards
+from hitl_tui.runner.child.database import Database
+from hitl_tui.runner.child.execute import execute
+from hitl_tui.runner.child.loading import Graph, Loader
+from hitl_tui.runner.child.run import RUNS, Run
+from hitl_tui.runner.child.saver import GuardedSaver, in_io_thread
+from hitl_tui.runner.child.selftest import check_guards
+from hitl_tui.runner.child.server import Wire, request_id
+from hitl_tui.runner.child.values import pack
+from hitl_tui.runner.protocol import Job, Project
+from hitl_tui.sources.decode import PLAIN_TYPES
+
+
+class Service:
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._graphs: dict[str, asyncio.Future[Graph]] = {}
+        self._leases: dict[str, Lease] = {}
+
+    async def hello(self, project: Any) -> None:
+        guards.install()
+        logging.getLogger("langgraph.checkpoint.serde").setLevel(logging.ERROR)
+        self._loader = Loader(Project(**project))
+        self._database = Database(project["db"])
+        self._guards_checked: asyncio.Future[None] | None = None
+
+    async def _graph(self, name: str) -> Graph:
+        if name not in self._graphs:
+            self._graphs[name] = asyncio.ensure_future(Graph(name, self._loader).load())
+        return await self._graphs[name]
+
+    async def load(self, graph: str) -> Any:
+        loaded = await self._graph(graph)
+        shape = describe.shape_of(loaded.sample)
+        # Any serializer that is not LangGraph's plain one may be there to hide the data.
+        shape.encrypts = loaded.serde.dumps_typed("?")[0] not in PLAIN_TYPES
+        return shape.model_dump(mode="json")
+
+    async def edges(self, graph: str) -> Any:
+        return await asyncio.to_thread(describe.edges_of, (await self._graph(graph)).sample)
+
+    async def input_schema(self, graph: str) -> Any:
+        return describe.input_schema_of((await self._graph(graph)).sample)
+
+    async def source(self, graph: str, where: str) -> str:
+        return describe.source_of((await self._graph(graph)).sample, where)
+
+    async def guards(self) -> None:
+        self._guards_checked = self._guards_checked or asyncio.ensure_future(check_guards())
+        await self._guards_checked
+
+    async def needs(self, graph: str) -> None:
+        """Refuses if resuming the application's threads would lack a store or a context."""
+        loaded = await self._graph(graph)
+        await loaded.find_store()
+        await loaded.context(loaded.config("", {"graph_id": graph}))
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[None]:
+        await in_io_thread(self._database.acquire)
+        try:
+            yield
+        finally:
+            await in_io_thread(self._database.release)
+
+    async def check(self, job: Any, lease: str) -> None:
+        """Everything that can refuse a job before it goes into the journal."""
+        job = Job(**job)
+        # The desk's claims must last while we run, even if the desk is killed.
+        self._leases[lease] = self._leases.get(lease) or Lease(Path(lease))
+        await self.guards()
+        graph, action = await self._graph(job.graph), job.action
+        async with self._connected():
+            await in_io_thread(self._database.check_writable)
+            head = await in_io_thread(self._database.head, job.thread_id)
+            config = graph.config(job.thread_id, head.metadata)
+            if action.kind != "stop":
+                await graph.find_store()
+                await graph.context(config)
+            if action.kind == "start":
+                checks.check_input(graph.sample, action.value)
+            if action.update:
+                config["configurable"]["checkpoint_id"] = action.checkpoint_id or head.id
+                saver = self._database.saver(graph.serde)
+                await asyncio.to_thread(
+                    checks.check_update, graph.sample, saver, config, action.update
+                )
+
+    async def run(self, job: Any) -> Any:
+        job, id = Job(**job), request_id.get()
+        run = Run(job, lambda kind, text: self._wire.send(id, event={"kind": kind, "text": text}))
+        graph = await self._graph(job.graph)
+        async with self._connected():
+            head = await in_io_thread(self._database.head, job.thread_id)
+            config = graph.config(job.thread_id, head.metadata)
+            context = None if job.action.kind == "stop" else await graph.context(config)
+            head = head._replace(id=job.head)
+            saver = GuardedSaver(self._database, run, head, graph.serde, graph.secrets)
+            result = None
+            try:
+                async with graph.open(config, context) as instance:
+                    result = await execute(run, instance, saver, config, context, graph.needs.sync)
+            except Exception:
+                if result is None:  # else a factory failed to clean up; the run is what counts
+                    raise
+        return result.model_dump(mode="json")
+
+    async def cancel(self, thread_id: str) -> None:
+        if thread_id in RUNS:
+            RUNS[thread_id].cancel()
+
+    async def state(self, graph: str, where: dict[str, str], keys: list[str]) -> str:
+        """Those channels of a checkpoint that only the graph's reducers can rebuild."""
+        loaded = await self._graph(graph)
+
+        def read(saver: Any) -> Any:
+            instance = copy.copy(loaded.sample)
+            instance.checkpointer = saver
+            values = instance.get_state({"configurable": where}).values
+            return {key: values[key] for key in keys if key in values}
+
+        values = await asyncio.to_thread(self._database.read, _strict(loaded), read)
+        return base64.b64encode(pack(values)).decode()
+
+    async def unlock(self, graph: str, type_: str, data: str) -> str | None:
+        """A stored value as plain msgpack, if this graph's serializer can read it."""
+        serde, stored = (await self._graph(graph)).serde, base64.b64decode(data)
+        try:
+            if isinstance(serde, EncryptedSerializer) and type_.startswith("msgpack+"):
+                found = serde.cipher.decrypt(type_.partition("+")[2], stored)  # imports nothing
+            else:
+                found = pack(serde.loads_typed((type_, stored)))
+        except Exception:  # another graph's, or another key
+            return None
+        return base64.b64encode(found).decode()
+
+    async def seal(self, graph: str, value: Any) -> tuple[str, str]:
+        type_, data = (await self._graph(graph)).serde.dumps_typed(value)
+        return type_, base64.b64encode(data).decode()
+
+
+def _strict(graph: Graph) -> Any:
+    """The graph's serializer, made to import only what its own state declares."""
+    is_encrypted = isinstance(graph.serde, EncryptedSerializer)
+    if type(graph.serde.serde if is_encrypted else graph.serde) is not JsonPlusSerializer:
+        return graph.serde
+    schemas = list(getattr(getattr(graph.sample, "builder", None), "schemas", ()))
+    allowed = build_serde_allowlist(schemas=schemas, channels=graph.sample.channels)
+    strict = JsonPlusSerializer(allowed_msgpack_modules=allowed)
+    return EncryptedSerializer(graph.serde.cipher, strict) if is_encrypted else strict

@@ -1,0 +1,112 @@
+"""Starts the child process, and turns calls into requests."""
+
+import asyncio
+import itertools
+import json
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hitl_tui.model import Event, Refused
+
+Listener = Callable[[Event], None]
+PYTHON_CHILD = str(Path(__file__).with_name("child") / "boot.py")
+
+
+class Crashed(Refused):
+    """The child ended before it answered."""
+
+
+class Child:
+    """One child process. It outlives us if it must, to finish the runs that it has begun."""
+
+    def __init__(
+        self, command: Sequence[str], folder: Path, env: Mapping[str, str], printed: Listener
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._ids = itertools.count(1)
+        self._calls: dict[int, tuple[asyncio.Future[Any], Listener | None]] = {}
+        self._printed = printed
+        self._writer = ThreadPoolExecutor(1)  # a full pipe must not block the screen
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by the reader)
+        self.ended: str | None = None
+        try:
+            # Not asyncio's subprocess, which kills the child when its loop closes. A session of
+            # its own keeps Ctrl-C and a closed terminal away from a payment in flight.
+            self.process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._errors.close()
+            raise Refused(f"Cannot start {command[0]} to run graphs: {error.strerror}.") from None
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def call(self, op: str, listener: Listener | None = None, **args: Any) -> asyncio.Future[Any]:
+        future = self._loop.create_future()
+        if self.ended:
+            future.set_exception(Crashed(self.ended))
+            return future
+        id = next(self._ids)
+        self._calls[id] = future, listener
+        self._writer.submit(self._write, json.dumps({"id": id, "op": op, "args": args}).encode())
+        return future
+
+    def retire(self) -> None:
+        """Take no more requests. The child exits when its runs are done."""
+        if not self.ended:
+            self.ended = "The runner was closed."
+            self._writer.submit(self._write, None)
+            self._writer.shutdown(wait=False)
+
+    def _write(self, line: bytes | None) -> None:
+        assert self.process.stdin
+        with suppress(OSError, ValueError):  # the reader reports a child that has gone
+            if line is None:
+                self.process.stdin.close()
+            else:
+                self.process.stdin.write(line + b"\n")
+                self.process.stdin.flush()
+
+    def _read(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout, self._errors, suppress(RuntimeError):  # if our loop has closed
+            for line in self.process.stdout:
+                if line.startswith(b'{"id"') and line.endswith(b"\n"):
+                    self._loop.call_soon_threadsafe(self._receive, json.loads(line))
+            status = self.process.wait()
+            self._errors.seek(0)
+            said = self._errors.read()[-2000:].decode(errors="replace").strip()
+            how = (
+                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            )
+            self._loop.call_soon_threadsafe(self._end, f"The runner {how}. {said}".strip())
+
+    def _receive(self, message: dict[str, Any]) -> None:
+        future, listener = self._calls.get(message["id"], (None, self._printed))
+        if "event" in message:
+            if listener:
+                listener(Event(**message["event"]))
+        elif future and not self._calls.pop(message["id"])[0].done():
+            if "refused" in message:
+                future.set_exception(Refused(message["refused"]))
+            else:
+                future.set_result(message["result"])
+
+    def _end(self, reason: str) -> None:
+        self.retire()
+        self.ended = reason
+        for future, _ in self._calls.values():
+            if not future.done():
+                future.set_exception(Crashed(reason))
+        self._calls.clear()

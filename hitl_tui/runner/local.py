@@ -1,0 +1,96 @@
+"""The runner of the graphs that live in this project."""
+
+import asyncio
+import base64
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from hitl_tui.model import Refused, Result, Shape
+from hitl_tui.runner.client import PYTHON_CHILD, Child, Crashed, Listener
+from hitl_tui.runner.protocol import GraphSpec, Job, Project
+from hitl_tui.settings import Settings
+
+LOAD_SECONDS = 120
+
+
+class Runner:
+    """Keeps a child at hand: starts it on first use, and again after a crash or a reload."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.printed: Listener = lambda event: None
+        self._child: Child | None = None
+        self._hello: asyncio.Future[Any] | None = None
+        self._running: dict[str, Child] = {}
+        self._loading = asyncio.Lock()
+
+    async def _ready(self) -> Child:
+        settings = self.settings
+        if settings.read_only:
+            raise Refused("hitl-tui is read-only, so it runs no graph code.")
+        if self._child is None or self._child.ended:
+            project = Project(
+                root=str(settings.root),
+                db=settings.db,
+                graphs={n: GraphSpec(**dict(settings.graphs[n])) for n in settings.graph_names},
+                **settings.server.model_dump(include={"dependencies", "store", "checkpointer"}),
+            )
+            command = [str(settings.python), "-P", PYTHON_CHILD]
+            env = os.environ | settings.environment()
+            self._child = Child(command, settings.root, env, lambda event: self.printed(event))
+            self._hello = self._child.call("hello", project=project.model_dump(mode="json"))
+        child = self._child
+        assert self._hello
+        await asyncio.shield(self._hello)
+        return child
+
+    async def ask(self, op: str, **args: Any) -> Any:
+        return await (await self._ready()).call(op, **args)
+
+    async def shape(self, graph: str) -> Shape:
+        # One at a time, so that an import which kills the child takes no other graph with it.
+        async with self._loading:
+            try:
+                child = await self._ready()
+                return Shape(
+                    **await asyncio.wait_for(child.call("load", graph=graph), LOAD_SECONDS)
+                )
+            except TimeoutError:
+                self.reload()
+                return Shape(problem=f"Its import did not end within {LOAD_SECONDS} seconds.")
+            except Refused as error:
+                return Shape(problem=str(error))
+
+    async def prepare(self, job: Job, lease: str) -> Callable[[Listener | None], Awaitable[Result]]:
+        """Check all that can be checked without running, and return the call that runs the job."""
+        child, data = await self._ready(), job.model_dump(mode="json")
+        await child.call("check", job=data, lease=lease)
+
+        async def run(listener: Listener | None) -> Result:
+            self._running[job.thread_id] = child
+            try:
+                return Result(**await child.call("run", listener, job=data))
+            except Crashed as error:
+                return Result(outcome="unconfirmed", detail=str(error), delivered=True)
+            except Refused as error:
+                return Result(outcome="refused", detail=str(error))
+            finally:
+                del self._running[job.thread_id]
+
+        return run
+
+    async def cancel(self, thread_id: str) -> None:
+        child = self._running.get(thread_id)
+        if child:
+            await child.call("cancel", thread_id=thread_id)
+
+    async def unlock(self, graph: str, type_: str, data: bytes) -> bytes | None:
+        found = await self.ask(
+            "unlock", graph=graph, type_=type_, data=base64.b64encode(data).decode()
+        )
+        return None if found is None else base64.b64decode(found)
+
+    def reload(self) -> None:
+        if self._child:
+            self._child.retire()

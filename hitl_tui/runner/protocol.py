@@ -1,0 +1,48 @@
+"""What the desk and a runner say to each other, as lines of JSON.
+
+A request is `{"id", "op", "args"}`. It is answered by any number of `{"id", "event"}`, and then
+by `{"id", "result"}` or `{"id", "refused"}`.
+"""
+
+from typing import Any
+
+from hitl_tui.model import Action, Model, Pause
+
+
+class GraphSpec(Model):
+    path: str
+    store: str | None = None
+    context: dict[str, Any] | str | None = None
+    configurable: dict[str, Any] = {}
+    recursion_limit: int | None = None
+
+
+class Project(Model):
+    root: str
+    db: str
+    graphs: dict[str, GraphSpec]
+    dependencies: list[str] = []
+    store: dict[str, Any] | None = None
+    checkpointer: dict[str, Any] | None = None
+
+
+class Shown(Model):
+    """The payload that an answer was given to."""
+
+    task_id: str
+    slot: int
+    value: Any
+    ignore: list[str] = []
+
+
+class Job(Model):
+    graph: str
+    thread_id: str
+    action: Action
+    by: str = ""
+    head: str | None = None  # the thread's latest checkpoint, when the desk looked
+    pause: Pause | None = None
+    held: set[str] = set()  # keys of the other pauses' tasks, which must not run
+    unrouted: set[str] = set()  # ids of the tasks whose router raised
+    shown: list[Shown] = []
+    tokens: bool = False  # whether anyone is watching the model's output
