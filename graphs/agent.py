@@ -40,7 +40,9 @@ def edit_file(path: str, old_string: str, new_string: str) -> str:
 class ScriptedModel(BaseChatModel):
     """Reads a settings file, proposes two changes, and reports what became of them."""
 
-    _llm_type = "scripted"
+    @property
+    def _llm_type(self):
+        return "scripted"
 
     def bind_tools(self, tools, **kwargs):
         return self

@@ -159,6 +159,7 @@ class Shape(Model):
     before: set[str] = set()
     after: set[str] = set()
     tool_nodes: set[str] = set()
+    reducers: set[str] = set()  # channels that combine a write with what they hold
     encrypts: bool = False
     own_database: str | None = None
     problem: str | None = None  # why it does not load

@@ -30,9 +30,10 @@ def _escape(match: re.Match[str]) -> str:
     return "\\u007f" if match[0] == "\x7f" else json.dumps(match[0])[1:-1]
 
 
-def visible(text: str) -> str:
+def visible(text: str, keep_tabs: bool = False) -> str:
     """The text with every control or invisible character spelled as its JSON escape."""
-    return _HIDDEN.sub(_escape, text).replace("\t", "    ")
+    text = _HIDDEN.sub(_escape, text)
+    return text if keep_tabs else text.replace("\t", "    ")
 
 
 def one_line(text: str, limit: int = 400) -> str:

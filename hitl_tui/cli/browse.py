@@ -154,7 +154,7 @@ async def log(desk: "Desk", filter: tuple[str, ...], thread: str | None, as_json
     """
     from hitl_tui.cli import output
     from hitl_tui.desk.filters import select_entries
-    from hitl_tui.text import brief
+    from hitl_tui.render.results import sent_in_brief
 
     await desk.source.check()
     entries = select_entries(await desk.log(thread), " ".join(filter))
@@ -170,9 +170,7 @@ async def log(desk: "Desk", filter: tuple[str, ...], thread: str | None, as_json
                 e.decision,
                 e.thread_id,
                 e.outcome or "",
-                "(encrypted)"
-                if e.sealed
-                else f"{brief(e.action.value) if e.action.kind == 'resume' else f'({e.action.kind})'} {e.message}",
+                f"{sent_in_brief(e)}  {e.message}".rstrip(),
             )
             for e in entries
         ),

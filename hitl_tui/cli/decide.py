@@ -183,6 +183,5 @@ async def fork(
 @click.option("--restore", is_flag=True, help="Bring them back. `list is:archived` shows them.")
 async def archive(desk: "Desk", ids: tuple[str, ...], restore: bool) -> None:
     """Hide abandoned pauses from the inbox. Their threads are not touched."""
-    for _, pause in [await desk.find(id) for id in ids]:
-        await desk.archive(pause, not restore)
-        click.echo(f"{'Restored' if restore else 'Archived'} {pause.id}.")
+    await desk.archive([(await desk.find(id))[1] for id in ids], not restore)
+    click.echo(f"{'Restored' if restore else 'Archived'} {', '.join(ids)}.")

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from hitl_tui.cli import output
 from hitl_tui.conventions import convention_of, summary
-from hitl_tui.desk.bulk import Order, in_bulk, result_of, send_all
+from hitl_tui.desk.bulk import in_bulk, result_of, send_all
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.filters import matching
 from hitl_tui.desk.plan import NeedsValue
@@ -110,8 +110,8 @@ async def _send_many(
     def show(pause: Pause, result: Result) -> None:
         results.append((pause, result))
         progress = f"[{len(results):>{len(str(len(pauses)))}}/{len(pauses)}]"
-        detail = one_line(result.detail)
-        line = f"{progress} {pause.id}  {one_line(pause.thread_id)}  {result_line(result).plain}  {detail}"
+        line = one_line(f"{progress} {pause.id}  {pause.thread_id}  ")
+        line += f"{result_line(result).plain}  {one_line(result.detail, 1000)}"
         click.echo(line.rstrip(), err=as_json or not result.ok)
 
     for pause, error in skipped:

@@ -11,7 +11,7 @@ from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.plan import Plan, decisions_of
 from hitl_tui.diff import ABSENT, Change
 from hitl_tui.model import Decision, Refused, State
-from hitl_tui.render.lines import BLANK, Line, heading, indented, say
+from hitl_tui.render.lines import BLANK, Line, facts, heading, indented
 from hitl_tui.render.request import request
 from hitl_tui.render.values import missing_lines, outline
 from hitl_tui.text import age, one_line, to_json
@@ -61,7 +61,7 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
         return
 
     def lines() -> Iterator[Line]:
-        facts = {
+        named = {
             "id": pause.id,
             "kind": f"{pause.kind}, {age(pause.paused_at)} ago",
             "thread": pause.thread_id,
@@ -69,8 +69,7 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
             "node": pause.where,
             "next": ", ".join(pause.next) or "nothing",
         }
-        for name, fact in facts.items():
-            yield Line(Text(one_line(fact)), Text(f"{name:8}", "dim"))
+        yield from facts(named)
         yield BLANK
         yield from request(pause, changed, traceback)
         yield from heading("Decisions")

@@ -11,6 +11,7 @@ CANCELLED = {"status": "cancelled"}
 
 class AskUser(Convention):
     name = "ask_user"
+    is_picked = True
     approvable = False
 
     def __init__(self, value: Any, schema: Any) -> None:
@@ -38,12 +39,12 @@ class AskUser(Convention):
         return Send(CANCELLED)
 
     def draft(self) -> Any:
-        return self.from_fields({}, None)
+        return self.from_fields({})
 
     def from_text(self, text: str) -> Any:
         return {"answers": [text]}
 
-    def from_fields(self, answers: dict[str, Any], current: Any) -> Any:
+    def from_fields(self, answers: dict[str, Any]) -> Any:
         return {
             "answers": [
                 json.dumps(answers.get(field.key, []), ensure_ascii=False)

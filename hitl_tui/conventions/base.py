@@ -49,6 +49,7 @@ class Convention:
     name = "plain"
     calls: tuple[Call, ...] = ()
     fields: tuple[Field, ...] = ()
+    is_picked = False  # whether `fields` make up the whole answer
     approvable = True  # false where yes is not unknown, but not on offer
 
     def __init__(self, value: Any, schema: Any) -> None:
@@ -82,7 +83,7 @@ class Convention:
         """The value for an answer given in plain words."""
         return text
 
-    def from_fields(self, answers: dict[str, Any], current: Any) -> Any:
+    def from_fields(self, answers: dict[str, Any]) -> Any:
         raise NotImplementedError
 
     def from_verdicts(self, verdicts: list[Verdict]) -> Any:

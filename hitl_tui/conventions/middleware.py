@@ -78,7 +78,8 @@ class Batched(CallConvention):
     def problem(self, value: Any) -> str | None:
         decisions = value.get("decisions") if isinstance(value, dict) else None
         if not isinstance(decisions, list) or len(decisions) != len(self.calls):
-            return f"decisions: it must be a list of {count(len(self.calls), 'decision')}, one per call"
+            wanted = count(len(self.calls), "decision")
+            return f"decisions: it must be a list of {wanted}, one per call"
         problems = (
             _problem(call, decision, self._edited, f"decisions.{i}.")
             for i, (call, decision) in enumerate(zip(self.calls, decisions, strict=True))
@@ -95,7 +96,8 @@ class PerCall(CallConvention):
 
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)
-        allowed, args_schema = [], None
+        allowed: list[Any] = []
+        args_schema = None
         for option in json_schema.options(json_schema.resolve(schema, schema), schema):
             fields = json_schema.properties(option, schema)
             allowed += json_schema.choices(fields.get("type", {}), schema)

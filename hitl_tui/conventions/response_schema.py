@@ -18,6 +18,15 @@ class ResponseSchema(Convention):
         self._top = json_schema.resolve(schema, schema)
         self._properties = json_schema.properties(schema, schema)
         self._flag = next((key for key in YES_FIELDS if self._is(key, "boolean")), None)
+        parts = self._properties or {WHOLE: self._top}
+        listed = {key: json_schema.choices(part, schema) for key, part in parts.items()}
+        # Choices and texts can be asked for; any other field keeps its default.
+        self.fields = tuple(
+            Field(key, key or self.summary(), choices)
+            for key, choices in listed.items()
+            if choices or self._is(key, "string")
+        )
+        self.is_picked = any(listed.values())
 
     @classmethod
     def fits(cls, value: Any, schema: Any) -> bool:
@@ -56,16 +65,5 @@ class ResponseSchema(Convention):
     def problem(self, value: Any) -> str | None:
         return json_schema.problem(self.schema, value)
 
-    @property
-    def fields(self) -> tuple[Field, ...]:  # type: ignore[override]
-        """The parts that have a list of choices."""
-        parts = self._properties or {WHOLE: self._top}
-        fields = (
-            Field(k, k or "answer", json_schema.choices(p, self.schema)) for k, p in parts.items()
-        )
-        return tuple(field for field in fields if field.choices)
-
-    def from_fields(self, answers: dict[str, Any], current: Any) -> Any:
-        if WHOLE in answers:
-            return answers[WHOLE]
-        return (current if isinstance(current, dict) else self.draft()) | answers
+    def from_fields(self, answers: dict[str, Any]) -> Any:
+        return answers[WHOLE] if WHOLE in answers else self.draft() | answers

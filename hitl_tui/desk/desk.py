@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -214,7 +214,7 @@ class Desk(Reading):
             replaced = (
                 await self._open_entry(pause) if pause and pause.kind == "unconfirmed" else None
             )
-            entry.id = await self.journal.record(entry, replaced and replaced.id)
+            entry.id = await self.journal.record(entry, replaced.id if replaced else None)
 
         result = Result(outcome="paused") if job.action.kind == "reopen" else await run(listener)
 
@@ -238,10 +238,8 @@ class Desk(Reading):
             for failed in (p for p in left if p.kind == "failed" or len(left) == 1):
                 if not any(task.key in job.held for task in failed.tasks):
                     await self.journal.note(
-                        job.thread_id, failed.mark, standing.FAILURE, result.detail
-                    )
-                    await self.journal.note(
-                        job.thread_id, failed.mark, standing.TRACEBACK, result.traceback
+                        (job.thread_id, failed.mark, standing.FAILURE, result.detail),
+                        (job.thread_id, failed.mark, standing.TRACEBACK, result.traceback),
                     )
         if entry:
             await self.journal.settle(
@@ -272,9 +270,10 @@ class Desk(Reading):
         async with self.journal.claim(thread_id):
             thread = await self._thread_in_turn(thread_id, graph)
             if thread and thread.pauses:
+                pause = thread.pauses[0]
                 raise Refused(
-                    f"Thread {thread_id} is waiting at {thread.pauses[0].where}, and new input would"
-                    f" drop that. Decide {thread.pauses[0].id} first, or use another thread."
+                    f"Thread {thread_id} is waiting at {pause.where}, and new input would"
+                    f" drop that. Decide {pause.id} first, or use another thread."
                 )
             if thread and thread.graph not in (None, graph):
                 raise Refused(f"Thread {thread_id} belongs to the graph {thread.graph}.")
@@ -307,15 +306,11 @@ class Desk(Reading):
             job = Job(graph=graph, thread_id=thread.id, action=plan.action, head=thread.head)
             return await self._carry_out(job, self._entry(job, "fork", "", None), listener)
 
-    async def archive(self, pause: Pause, archived: bool = True) -> None:
-        """Hide a pause from the inbox, or bring it back. Its thread is not touched."""
-
-        async def work() -> None:
-            async with self.journal.claim(pause.thread_id):
-                note = f"{self.settings.who} {datetime.now(UTC).isoformat()}" if archived else None
-                await self.journal.note(pause.thread_id, pause.mark, standing.ARCHIVED, note)
-
-        await self._to_the_end(work())
+    async def archive(self, pauses: Sequence[Pause], archived: bool = True) -> None:
+        """Hide pauses from the inbox, or bring them back. Their threads are not touched."""
+        note = f"{self.settings.who} {datetime.now(UTC).isoformat()}" if archived else None
+        notes = [(pause.thread_id, pause.mark, standing.ARCHIVED, note) for pause in pauses]
+        await self._to_the_end(self.journal.note(*notes))
 
     async def cancel(self, thread_id: str) -> None:
         await self.graphs.runner.cancel(thread_id)

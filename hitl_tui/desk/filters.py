@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 from hitl_tui.conventions import convention_of, summary
 from hitl_tui.desk.reading import Reading
-from hitl_tui.model import Entry, Pause, Refused
+from hitl_tui.desk.standing import status_of
+from hitl_tui.model import Entry, Pause, Refused, Thread
 
 T = TypeVar("T")
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -21,10 +22,10 @@ TERM = re.compile(r'([-!]?)(?:([\w.]+):)?(?:"([^"]*)"?|(\S*))')
 class Item:
     """A pause, with what lists need of it worked out once."""
 
-    __slots__ = ("order", "pause", "summary", "text", "tools")
+    __slots__ = ("id", "order", "pause", "summary", "text", "tools")
 
     def __init__(self, pause: Pause) -> None:
-        self.pause = pause
+        self.pause, self.id = pause, pause.id
         self.summary = summary(pause)
         self.tools = [call.name for call in convention_of(pause).calls]
         self.order = (pause.paused_at.timestamp(), pause.thread_id)
@@ -82,6 +83,18 @@ def select_entries(entries: list[Entry], query: str) -> list[Entry]:
         return json.dumps([*parts, e.shown, e.action.value], ensure_ascii=False).casefold()
 
     return select(entries, query, ENTRY_FIELDS, text)
+
+
+def select_threads(threads: list[Thread], query: str, desk: Reading) -> list[Thread]:
+    fields: dict[str, Callable[[Thread], Any]] = {
+        "graph": lambda thread: [desk.graphs.graph_of(thread) or ""],
+        "thread": lambda thread: [thread.id],
+        "status": lambda thread: [status_of(thread)],
+        "age": lambda thread: thread.updated_at,
+    }
+    return select(
+        threads, query, fields, lambda t: f"{t.id} {t.graph or ''} {status_of(t)}".casefold()
+    )
 
 
 def select(

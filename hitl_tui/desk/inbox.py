@@ -22,7 +22,9 @@ class Inbox:
         self.desk, self.changed = desk, changed
         self.threads: dict[str, Thread] = {}
         self.items: list[Item] = []  # oldest first
-        self.loading = True
+        self.waiting = 0  # those that are not archived
+        self.loading, self.was_loaded = True, False
+        self._arrivals = 0
         self.problem: str | None = None  # why it is not live
         self._items_of: dict[str, list[Item]] = {}
         self._due: dict[str, float] = {}
@@ -71,7 +73,7 @@ class Inbox:
         async for threads in self.desk.scan():
             gone.difference_update(thread.id for thread in threads)
             await self._put(threads)
-        self.loading = False
+        self.loading, self.was_loaded = False, True
         await self._put([], gone)
 
     async def _classify(self, threads: list[Thread]) -> None:
@@ -114,10 +116,20 @@ class Inbox:
         self.changed()
 
     def _replace(self, old: list[Item], new: list[Item]) -> None:
+        self.waiting += sum(not i.pause.archived for i in new) - sum(
+            not i.pause.archived for i in old
+        )
+        if not self.loading:
+            self._arrivals += len({item.id for item in new} - {item.id for item in old})
         for item in old:
             self.items.pop(self.items.index(item, bisect_left(self.items, item.order, key=_order)))
         for item in new:
             insort(self.items, item, key=_order)
+
+    def take_arrivals(self) -> int:
+        """How many pauses have come since the last call."""
+        arrivals, self._arrivals = self._arrivals, 0
+        return arrivals
 
     def items_of(self, thread_id: str) -> Iterable[Item]:
         return self._items_of.get(thread_id, ())

@@ -19,7 +19,7 @@ class Activity:
     title: str
     thread_id: str | None  # None for a bulk decision
     orders: list[Order]
-    due: float
+    due: float  # when it goes; 0 if it is not to wait
     state: str = "waiting"  # then "running" and "done", or else "undone"
     events: list[Event] = field(default_factory=list)
     results: list[tuple[Order | None, Result]] = field(default_factory=list)
@@ -34,6 +34,8 @@ class Outbox:
         self.activities: list[Activity] = []
         self.taken: set[str] = set()  # ids of the pauses that are decided, if not yet settled
         self._tasks: set[asyncio.Future[None]] = set()
+        self._free = asyncio.Event()
+        self._free.set()
 
     def in_state(self, state: str) -> list[Activity]:
         return [activity for activity in self.activities if activity.state == state]
@@ -45,7 +47,8 @@ class Outbox:
             return
         self.taken.update(order.pause.id for order in orders)
         thread_id = orders[0].pause.thread_id if len(orders) == 1 else None
-        due = time.monotonic() + self.desk.settings.undo_seconds
+        wait = self.desk.settings.undo_seconds
+        due = time.monotonic() + wait if wait else 0
 
         async def work(activity: Activity) -> None:
             def report(order: Order, result: Result) -> None:
@@ -99,6 +102,7 @@ class Outbox:
             if (wait := activity.due - time.monotonic()) > 0:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(activity.go.wait(), wait)
+            await self._free.wait()
             if activity.state == "waiting":
                 activity.state = "running"
                 self.changed(activity)
@@ -135,15 +139,21 @@ class Outbox:
             if activity.thread_id is not None:
                 await self.desk.cancel(activity.thread_id)
 
-    def send_now(self) -> None:
-        for activity in self.in_state("waiting"):
+    def hold(self) -> None:
+        """Send nothing more, while the operator is asked what should become of it."""
+        self._free.clear()
+
+    def release(self, at_once: bool) -> None:
+        self._free.set()
+        for activity in self.in_state("waiting") if at_once else ():
             activity.due = 0
             activity.go.set()
 
     async def close(self) -> None:
         """Takes back what nobody said to send, and waits for the rest."""
         for activity in self.in_state("waiting"):
-            if not activity.go.is_set():
+            if activity.due:
                 self.undo(activity)
+        self._free.set()
         if self._tasks:
             await asyncio.wait(self._tasks)

@@ -93,7 +93,8 @@ class Journal:
         text = entry.model_dump_json(exclude={"id", "outcome", "detail", "ran"})
         rows = await self._db.write(
             (
-                "INSERT INTO entries (thread_id, pause_id, mark, entry) VALUES (?,?,?,?) RETURNING id",
+                "INSERT INTO entries (thread_id, pause_id, mark, entry) VALUES (?, ?, ?, ?)"
+                " RETURNING id",
                 (entry.thread_id, entry.pause_id, entry.mark, text),
             ),
             ("UPDATE entries SET outcome = 'unconfirmed' WHERE id = ?", (supersedes,)),
@@ -107,16 +108,17 @@ class Journal:
         sql = "UPDATE entries SET outcome = ?, result = ? WHERE id = ?"
         await self._db.write((sql, (outcome, text, entry_id)))
 
-    async def note(self, thread_id: str, mark: str, name: str, value: str | None) -> None:
-        """Attach a text to a pause, or with None remove it. The thread must be claimed."""
-        key = (thread_id, mark, name)
-        statement: Statement = (
-            "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)",
-            (*key, json.dumps(value)),
-        )
-        if value is None:
-            statement = "DELETE FROM notes WHERE thread_id = ? AND mark = ? AND name = ?", key
-        await self._db.write(statement)
+    async def note(self, *notes: tuple[str, str, str, str | None]) -> None:
+        """Each is (thread, mark, name, text). None for the text removes the note."""
+        touch = f"""INSERT INTO claims VALUES (?, NULL, {NEXT_TURN})
+            ON CONFLICT DO UPDATE SET turn = excluded.turn"""
+        remove = "DELETE FROM notes WHERE thread_id = ? AND mark = ? AND name = ?"
+        add = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)"
+        statements: list[Statement] = []
+        for *key, text in notes:
+            statements.append((remove, key) if text is None else (add, (*key, json.dumps(text))))
+            statements.append((touch, key[:1]))
+        await self._db.write(*statements)
 
     async def standings(self, thread_ids: Collection[str]) -> dict[str, Standing]:
         """Only threads that were ever claimed have one."""
@@ -152,7 +154,8 @@ class Journal:
             self._held = dict(await self._db.read(sql))
         changed = set()
         sql = "SELECT thread_id, lease, turn FROM claims WHERE turn > ? ORDER BY turn"
-        for thread_id, lease, self._turn in await self._db.read(sql, self._turn):
+        for thread_id, lease, turn in await self._db.read(sql, self._turn):
+            self._turn = turn
             changed.add(thread_id)
             self._held[thread_id] = lease
         alive = {lease for lease in set(self._held.values()) if lease and self._is_alive(lease)}

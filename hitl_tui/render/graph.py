@@ -6,12 +6,11 @@ from functools import lru_cache
 from rich.text import Text
 
 from hitl_tui.model import Checkpoint, Pause
-from hitl_tui.render.lines import KINDS, Line
+from hitl_tui.render.lines import KINDS, Line, node_names
 from hitl_tui.text import one_line
 
 Edge = tuple[str, str, bool]
 MOST_EDGES = 40  # beyond this a drawing takes seconds, and no longer helps
-NAMES = {"__start__": "start", "__end__": "end"}
 
 
 def path_taken(history: list[Checkpoint], head: str) -> list[str]:
@@ -29,24 +28,29 @@ def trail(pause: Pause, ran: list[str]) -> Text:
     """`assess ✓ → review ●`, with the newest part last."""
     text = Text("… → " if len(ran) > 2 else "", "dim")
     for node in ran[-2:]:
-        text.append(f"{one_line(node, 24)} ").append("✓", "not dim green").append(" → ")
-    here = ", ".join(dict.fromkeys(pause.path_to(task.node) for task in pause.tasks))
-    return text.append(f"{one_line(here)} ●", f"not dim bold {KINDS[pause.kind][1]}")
+        text.append(f"{one_line(node_names([node]), 24)} ").append("✓", "not dim green").append(
+            " → "
+        )
+    here = node_names(pause.path_to(task.node) for task in pause.tasks)
+    return text.append(f"{here} ●", f"not dim bold {KINDS[pause.kind][1]}")
 
 
 def drawing(
     edges: list[Edge], ran: Collection[str], here: Collection[str], width: int
 ) -> Iterator[Line]:
     def label(node: str) -> str:
-        name = one_line(NAMES.get(node, node), 32)
+        name = one_line(node_names([node]), 32)
         # Only what Mermaid cannot take for syntax.
         name = "".join(c if c.isalnum() or c in " _-.…" else "?" for c in name)
         return f"● {name}" if node in here else f"✓ {name}" if node in ran else name
 
-    labelled = tuple((label(a), label(b), conditional) for a, b, conditional in edges)
-    rows = _draw(labelled) if len(edges) <= MOST_EDGES else []
+    labels = {node: label(node) for edge in edges for node in edge[:2]}
+    ids = {node: f"n{number}" for number, node in enumerate(labels)}
+    source = ["graph TD", *(f'{ids[node]}("{text}")' for node, text in labels.items())]
+    source += [f"{ids[a]} {'-.->' if is_routed else '-->'} {ids[b]}" for a, b, is_routed in edges]
+    rows = _draw("\n".join(source)) if len(edges) <= MOST_EDGES else []
     if not rows or max(map(len, rows)) > width:
-        rows = [f"{a} {'┄▸' if conditional else '─▸'} {b}" for a, b, conditional in labelled]
+        rows = [f"{labels[a]} {'┄▸' if routed else '─▸'} {labels[b]}" for a, b, routed in edges]
     for row in rows:
         text = Text(row, "dim")
         text.highlight_regex(r"\w[\w .…-]*", "not dim")
@@ -56,13 +60,8 @@ def drawing(
 
 
 @lru_cache(maxsize=64)
-def _draw(edges: tuple[Edge, ...]) -> list[str]:
+def _draw(mermaid: str) -> list[str]:
     import termaid
 
-    ids = {name: f"n{i}" for i, name in enumerate(dict.fromkeys(n for e in edges for n in e[:2]))}
-    source = ["graph TD", *(f'{id}("{name}")' for name, id in ids.items())]
-    source += [
-        f"{ids[a]} {'-.->' if conditional else '-->'} {ids[b]}" for a, b, conditional in edges
-    ]
-    drawn = termaid.render("\n".join(source), padding_x=2, padding_y=0, gap=2)
+    drawn = termaid.render(mermaid, padding_x=2, gap=2, max_label_width=40)
     return [row.rstrip() for row in drawn.strip("\n").split("\n")]

@@ -1,15 +1,18 @@
 """A line of text that wraps under itself."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from rich.console import Console
 from rich.text import Text
 
 from hitl_tui.model import Kind
-from hitl_tui.text import visible
+from hitl_tui.text import one_line, visible
 
 CHUNK = 4000  # a longer line is wrapped piece by piece
+SHORT = {"__start__": "start", "__end__": "end"}
 # A sign and a colour, since colour alone is not enough.
 KINDS: dict[Kind, tuple[str, str]] = {
     "question": ("?", "yellow"),
@@ -29,6 +32,12 @@ class Line(NamedTuple):
 BLANK = Line(Text())
 
 
+def node_names(nodes: Iterable[str], joint: str = ", ") -> str:
+    """Without repeats, and short: LangChain's names for its middleware would fill the line."""
+    short = (re.sub(r"Middleware\.\w+$", "", SHORT.get(node, node)) for node in nodes)
+    return one_line(joint.join(name for name, _ in groupby(short)))
+
+
 def say(text: str, style: str = "", gutter: Text = BLANK.gutter) -> Iterator[Line]:
     for line in text.split("\n"):
         for start in range(0, len(line) or 1, CHUNK):
@@ -38,6 +47,13 @@ def say(text: str, style: str = "", gutter: Text = BLANK.gutter) -> Iterator[Lin
 def heading(text: str, style: str = "bold") -> Iterator[Line]:
     yield BLANK
     yield from say(text, style)
+
+
+def facts(named: Mapping[str, str | None]) -> Iterator[Line]:
+    width = max(map(len, named)) + 2
+    for name, fact in named.items():
+        if fact:
+            yield Line(Text(one_line(fact, len(fact))), Text(name.ljust(width), "dim"))
 
 
 def indented(lines: Iterable[Line], by: Text | str = "  ") -> Iterator[Line]:

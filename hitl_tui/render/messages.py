@@ -55,7 +55,7 @@ def _content(message: dict[str, Any]) -> Iterator[Line]:
         if isinstance(block, dict) and block.get("type") == "text":
             block = block.get("text")
         if block and not (calls and isinstance(block, dict) and block.get("type") == "tool_use"):
-            yield from say(block) if isinstance(block, str) else outline(block)
+            yield from say(block.rstrip("\n")) if isinstance(block, str) else outline(block)
     for call in calls if isinstance(calls, list) else ():
         is_call = isinstance(call, dict) and "name" in call
         yield Line(Text(f"→ {one_line(str(call['name'])) if is_call else 'call'}", "bold"))

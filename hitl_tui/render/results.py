@@ -6,9 +6,9 @@ from rich.text import Text
 
 from hitl_tui.conventions import summary
 from hitl_tui.model import Entry, Result
-from hitl_tui.render.lines import Line, heading, indented, say
+from hitl_tui.render.lines import Line, facts, heading, indented, node_names, say
 from hitl_tui.render.values import code, outline
-from hitl_tui.text import one_line
+from hitl_tui.text import brief, one_line
 
 SIGNS = {
     "finished": ("✓", "green"),
@@ -39,8 +39,8 @@ def result_line(result: Result) -> Text:
     if result.outcome == "paused" and result.pauses:
         text.append(f": {one_line(summary(result.pauses[0]), 60)}")
     if result.ran:
-        ran = " → ".join(result.ran if len(result.ran) < 12 else ["…", *result.ran[-10:]])
-        text.append(f"  ran {one_line(ran)}", "dim")
+        ran = node_names(result.ran if len(result.ran) < 12 else ["…", *result.ran[-10:]], " → ")
+        text.append(f"  ran {ran}", "dim")
     return text
 
 
@@ -52,20 +52,26 @@ def result_lines(result: Result) -> Iterator[Line]:
         yield from indented(say(result.detail))
 
 
+def sent_in_brief(entry: Entry) -> str:
+    if entry.sealed:
+        return "(encrypted)"
+    return brief(entry.action.value) if entry.action.kind == "resume" else f"({entry.action.kind})"
+
+
 def entry_lines(entry: Entry) -> Iterator[Line]:
     yield Line(outcome_text(entry.outcome))
     if entry.detail:
         yield from say(entry.detail)
-    facts = {
+    named = {
         "decision": entry.decision,
         "by": entry.by,
         "at": entry.at.astimezone().isoformat(" ", "seconds"),
         "thread": entry.thread_id,
         "node": entry.node,
         "message": entry.message,
-        "ran": entry.ran,
+        "ran": ", ".join(entry.ran),
     }
-    yield from outline({key: value for key, value in facts.items() if value})
+    yield from facts(named)
     if entry.sealed:
         yield from heading("The rest is encrypted, and needs its graph's serializer.", "yellow")
         return

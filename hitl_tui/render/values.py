@@ -102,7 +102,7 @@ def code(source: str, language: str) -> Iterator[Line]:
     from rich.syntax import Syntax
 
     shown = visible(source.removesuffix("\n"))
-    text = Syntax("", language, theme="ansi_dark", background_color="default").highlight(shown)
+    text = Syntax("", language, theme="ansi_dark").highlight(shown)
     text.style = ""
     for line in text.split("\n", allow_blank=True)[: shown.count("\n") + 1]:
         yield Line(line, gutter=BAR)

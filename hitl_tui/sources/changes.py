@@ -47,7 +47,7 @@ class Position:
         """Whether the rows seen so far explain the table's size. If not, some were deleted."""
         expected = self._expected
         self._expected = rows.db.execute("SELECT count(*) FROM checkpoints").fetchone()[0]
-        return expected == self._expected
+        return bool(expected == self._expected)
 
 
 def _schema_version(rows: SqliteRows) -> int:

@@ -13,9 +13,9 @@ from hitl_tui.sources.waiting import read_thread
 from hitl_tui.text import to_json
 
 
-def read_history(reader: Reader, thread_id: str, subgraphs: bool) -> list[Checkpoint]:
+def read_history(reader: Reader, thread_id: str, subgraphs: bool, last: int) -> list[Checkpoint]:
     history: dict[str, Checkpoint] = {}
-    for row in reader.rows.checkpoints(thread_id, subgraphs):
+    for row in reader.rows.checkpoints(thread_id, subgraphs, last):
         snapshot = Snapshot(reader, row)
         tasks = read_tasks(reader, snapshot, reader.rows.writes(row) if row.has_writes else [])
         source = str(snapshot.metadata.get("source", ""))

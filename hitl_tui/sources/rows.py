@@ -52,8 +52,8 @@ class Rows(Protocol):
 
     def checkpoint(self, thread_id: str, ns: str | None, id: str) -> CheckpointRow | None: ...
 
-    def checkpoints(self, thread_id: str, subgraphs: bool) -> Iterator[CheckpointRow]:
-        """Oldest first."""
+    def checkpoints(self, thread_id: str, subgraphs: bool, last: int) -> Iterator[CheckpointRow]:
+        """Oldest first. `last` limits them to the newest so many; -1 does not."""
 
     def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
         """In the order in which they were written."""

@@ -101,8 +101,10 @@ class Source:
     async def thread_ids(self) -> list[str]:
         return await self._query(lambda rows: rows.thread_ids()) or []
 
-    async def history(self, thread_id: str, subgraphs: bool) -> list[Checkpoint]:
-        return await self._read(lambda reader: read_history(reader, thread_id, subgraphs)) or []
+    async def history(self, thread_id: str, subgraphs: bool, last: int = -1) -> list[Checkpoint]:
+        return (
+            await self._read(lambda reader: read_history(reader, thread_id, subgraphs, last)) or []
+        )
 
     async def state(self, thread_id: str, checkpoint_id: str, is_head: bool) -> tuple[str, State]:
         """The checkpoint's namespace, and its state."""

@@ -47,8 +47,9 @@ class SqliteRows:
             )
 
     def heads_after(self, thread_id: str | None, limit: int) -> Iterator[CheckpointRow]:
+        after = ">=" if thread_id is None else ">"
         return self._checkpoints(
-            f"({_LATEST} WHERE checkpoint_ns = '' AND thread_id {'>=' if thread_id is None else '>'} ?"
+            f"({_LATEST} WHERE checkpoint_ns = '' AND thread_id {after} ?"
             f" GROUP BY thread_id ORDER BY thread_id LIMIT ?) {_BY_ROWID}",
             thread_id or "",
             limit,
@@ -68,14 +69,16 @@ class SqliteRows:
             return next(self._checkpoints(where, thread_id, id), None)
         return next(self._checkpoints(f"{where} AND checkpoint_ns = ?", thread_id, id, ns), None)
 
-    def checkpoints(self, thread_id: str, subgraphs: bool) -> Iterator[CheckpointRow]:
+    def checkpoints(self, thread_id: str, subgraphs: bool, last: int) -> Iterator[CheckpointRow]:
         # Sorted on the index alone, so that no state passes through SQLite's sorter.
-        return self._checkpoints(
-            "(SELECT rowid AS r FROM checkpoints WHERE thread_id = ? AND (? OR checkpoint_ns = '')"
-            f" ORDER BY checkpoint_id LIMIT -1 OFFSET 0) {_BY_ROWID}",
-            thread_id,
-            subgraphs,
-        )
+        only_root = "" if subgraphs else "AND checkpoint_ns = ''"
+        found = self.db.execute(
+            f"SELECT rowid FROM checkpoints WHERE thread_id = ? {only_root}"
+            " ORDER BY checkpoint_id DESC LIMIT ?",
+            (thread_id, last),
+        ).fetchall()
+        for (rowid,) in reversed(found):
+            yield from self._checkpoints("checkpoints c WHERE rowid = ?", rowid)
 
     def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
         rows = self.db.execute(
@@ -166,7 +169,7 @@ def _read(path: Path, mode: str, work: Callable[[SqliteRows], T], patience: floa
             return work(SqliteRows(db))
         if tables - {"checkpoints"}:
             raise Refused(
-                f"{path} holds no LangGraph checkpoints: its tables are {', '.join(sorted(tables))}."
+                f"{path} holds no LangGraph checkpoints, only {', '.join(sorted(tables))}."
                 " Point --db at the file that the application's SqliteSaver writes."
             )
         return None

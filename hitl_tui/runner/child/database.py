@@ -20,7 +20,7 @@ SECONDS_BEFORE, SECONDS_DURING = 20, 600
 
 class Head(NamedTuple):
     id: str | None = None
-    metadata: dict[str, Any] = {}  # noqa: RUF012  (never changed)
+    metadata: dict[str, Any] = {}
     bare_answer: Any = None  # changes when the application resumes without naming an interrupt
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from langgraph.channels import LastValue
+
 from hitl_tui.model import Shape
 from hitl_tui.runner.child.tools import runs_tools
 
@@ -21,6 +23,9 @@ def _levels(graph: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str,
 
 def shape_of(graph: Any) -> Shape:
     shape = Shape(channels=set(graph.channels), own_database=_own_database(graph))
+    shape.reducers = {
+        k for k, channel in graph.channels.items() if not isinstance(channel, LastValue)
+    }
     for prefix, level in _levels(graph):
         for name, node in level.nodes.items():
             if name == "__start__":

@@ -95,7 +95,13 @@ def _stop(run: Run, graph: Any, saver: Any, config: Any) -> None:
         where = {"thread_id": run.job.thread_id, "checkpoint_ns": run.pause.ns}
         saver.get_tuple({"configurable": where})
     config["metadata"] |= {REJECTED: run.job.action.message, REJECTED_BY: run.job.by}
-    graph.update_state(config, None, as_node=END)
+    try:
+        graph.update_state(config, None, as_node=END)
+    except Abort:
+        raise
+    except Exception:  # the step's own writes or input are what fails, so it ends without them
+        saver.drops_step = True
+        graph.update_state(config, None, as_node=END)
     run.delivered = True
 
 

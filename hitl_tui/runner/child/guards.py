@@ -223,8 +223,9 @@ def _tool_call(kwargs: dict[str, Any]) -> Iterator[list[Any]]:
         yield [attempt.earlier_results[call_id]]
         return
     token = in_call.set((attempt.task.id, call_id))
+    result: list[Any] = []
     try:
-        yield (result := [])
+        yield result
     finally:
         in_call.reset(token)
     attempt.keep_result(call_id, result[0])

@@ -47,6 +47,12 @@ def _note_lost_type(event: Any) -> None:
 register_serde_event_listener(_note_lost_type)
 
 
+def _with_nothing_next(checkpoint: Any) -> Any:
+    values = checkpoint["channel_values"]
+    kept = {key: value for key, value in values.items() if not key.startswith(TRIGGERS)}
+    return {**checkpoint, "channel_values": kept | {SENDS: []}}
+
+
 class GuardedSaver(BaseCheckpointSaver[str]):
     def __init__(self, database: Database, run: Run, head: Head, serde: Any, secrets: set[str]):
         super().__init__(serde=serde)
@@ -55,6 +61,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         self.heads = [head]
         self.checked: set[str] = set()
         self.hidden = set(run.job.unrouted)
+        self.drops_step = False
 
     @property
     def inner(self) -> BaseCheckpointSaver[str]:
@@ -64,7 +71,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         return str(config["configurable"]["thread_id"]) == self.run.job.thread_id
 
     def get_tuple(self, config: Any) -> CheckpointTuple | None:
-        _loading.lost = lost = {}
+        lost: dict[str, str] = {}
+        _loading.lost = lost
         saved = self.inner.get_tuple(config)
         if not self._is_ours(config):
             return saved
@@ -76,6 +84,10 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             self._check(ns, saved)
         if saved is None:
             return None
+        if self.drops_step:
+            return saved._replace(
+                checkpoint=_with_nothing_next(saved.checkpoint), pending_writes=[]
+            )
         stored: dict[str, list[tuple[str, Any]]] = {}
         visible = []
         for task_id, channel, value in saved.pending_writes or ():
@@ -122,12 +134,10 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             self.check_alone()
             if self.run.job.action.kind == "stop":
                 # Clearing the tasks triggers the successors of those that had finished.
-                values = checkpoint["channel_values"]
-                kept = {key: value for key, value in values.items() if not key.startswith(TRIGGERS)}
-                checkpoint = {**checkpoint, "channel_values": kept | {SENDS: []}}
+                checkpoint = _with_nothing_next(checkpoint)
         # LangGraph would copy these from our settings into the metadata, in clear.
         conf = {k: v for k, v in config["configurable"].items() if k not in self.secrets}
-        saved = self.inner.put({**config, "configurable": conf}, checkpoint, metadata, new_versions)
+        saved = self.inner.put(config | {"configurable": conf}, checkpoint, metadata, new_versions)
         if is_root:
             self.heads[0] = Head(checkpoint["id"])
         return saved

@@ -1,0 +1,1 @@
+"""The app. Textual only: no SQL, no LangGraph and no decision logic."""

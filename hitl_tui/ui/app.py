@@ -1,0 +1,320 @@
+"""The app: the frame around the views, and the keys that work everywhere."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+from textual import events, work
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from hitl_tui.desk.desk import Desk
+from hitl_tui.desk.inbox import Inbox
+from hitl_tui.desk.outbox import Activity, Outbox
+from hitl_tui.model import Refused
+from hitl_tui.render.lines import say
+from hitl_tui.text import count, one_line, visible
+from hitl_tui.ui import keys, themes
+from hitl_tui.ui.bars import Bar, TabBar
+from hitl_tui.ui.deciding import READ_ONLY
+from hitl_tui.ui.dialogs import Choose
+from hitl_tui.ui.history import HistoryScreen
+from hitl_tui.ui.inbox_view import InboxView
+from hitl_tui.ui.new_run import NewRun
+from hitl_tui.ui.other_views import LogView, RunsView, ThreadsView, activity_line
+from hitl_tui.ui.session import Session
+from hitl_tui.ui.typeahead import Typeahead
+
+VIEWS = (InboxView, ThreadsView, LogView, RunsView)
+Beside = Callable[[Desk], Awaitable[None]]
+
+
+class HitlApp(App[None]):
+    CSS_PATH = "app.tcss"
+    AUTO_FOCUS = "Rows"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    BINDINGS = [
+        Binding("n", "new_run", "New run", id="new_run"),
+        Binding("u", "undo", "Take a decision back", show=False, id="undo"),
+        Binding("1", "view(0)", "Inbox", show=False, id="inbox"),
+        Binding("2", "view(1)", "Threads", show=False, id="threads"),
+        Binding("3", "view(2)", "Log", show=False, id="log"),
+        Binding("4", "view(3)", "Runs", show=False, id="runs"),
+        Binding("R", "reload", "Reload the graphs' code", show=False, id="reload"),
+        Binding("D", "toggle_theme", "Dark or light", show=False, id="theme"),
+        Binding("question_mark", "help", "Help", id="help"),
+        Binding("q", "quit", "Quit", id="quit"),
+    ]
+
+    def __init__(self, desk: Desk, beside: Beside | None = None) -> None:
+        super().__init__()
+        inbox, outbox = Inbox(desk, self._changed), Outbox(desk, self._activity_changed)
+        self.session = Session(desk, inbox, outbox, self._show_status)
+        self.inbox_view, self.header, self.status = (
+            InboxView(),
+            TabBar(id="header"),
+            Bar(id="status"),
+        )
+        self.views: dict[int, Any] = {0: self.inbox_view}
+        self.view = 0
+        self._beside, self._is_due, self._waiting = beside, False, -1
+        self.typeahead = Typeahead(self, self._is_opening)
+        desk.streams_tokens = True
+
+        settings = desk.settings
+        self.animation_level = "none"
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        self.ansi_theme_dark = themes.terminal_colours(themes.DARK, "#c49bf0")
+        self.ansi_theme_light = themes.terminal_colours(themes.LIGHT, "#8635b8")
+        if settings.theme not in self.available_themes:
+            raise Refused(
+                f"There is no theme {settings.theme}. There are {', '.join(self.available_themes)}."
+            )
+        self.theme = settings.theme
+        keys.check_keymap(self, settings.keys)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.header, self.inbox_view, self.status)
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.set_keymap(self.session.desk.settings.keys)
+        self.run_worker(self.session.inbox.watch())
+        self.run_worker(self.typeahead.run())
+        self.set_interval(1, self._tick)
+        self._redraw()
+        self.call_after_refresh(self._warm_up)
+
+    @work(group="graphs", exclusive=True)
+    async def _warm_up(self) -> None:
+        desk, beside, self._beside = self.session.desk, self._beside, None
+        if beside:
+            self.session.say("Starting the example graphs…", "dim")
+            self.run_worker(beside(desk))
+        await desk.graphs.load()
+        broken = [
+            f"{name} does not load. {s.problem}"
+            for name, s in desk.graphs.shapes.items()
+            if s.problem
+        ]
+        if broken or beside:
+            self.session.say(" ".join(broken), "red")
+        if len(broken) < len(desk.graphs.shapes):
+            with suppress(Refused):  # a decision will say so
+                await desk.graphs.runner.ask("guards")
+
+    def _changed(self) -> None:
+        """Many changes in a row are drawn once."""
+        if not self._is_due and self.is_running:
+            self._is_due = True
+            is_long_scan = self.session.inbox.loading and self.inbox_view.rows.items
+            self.set_timer(0.25 if is_long_scan else 0.005, self._redraw)
+
+    def _redraw(self) -> None:
+        self._is_due = False
+        if not self.is_running:
+            return
+        self.views[self.view].update()
+        if isinstance(self.screen, HistoryScreen):
+            self.screen.update()
+        self._draw_bars()
+
+    def _tick(self) -> None:
+        if self.is_running:
+            self.views[self.view].rows.refresh()  # the ages
+            self._draw_bars()
+
+    def _draw_bars(self) -> None:
+        inbox, outbox, settings = (
+            self.session.inbox,
+            self.session.outbox,
+            self.session.desk.settings,
+        )
+        running, waiting = outbox.in_state("running"), inbox.waiting
+        name = Text.assemble(
+            ("hitl-tui ", "bold"), (f" {one_line(Path(settings.db).name, 16)}   ", "dim")
+        )
+        labels = (f"Inbox {waiting:,}", f"Threads {len(inbox.threads):,}", "Log", "Runs")
+        self.header.show_tabs(labels, self.view, name)
+        live = (
+            ("✗ not live", "bold red")
+            if inbox.problem
+            else ("◌ reading", "yellow")
+            if inbox.loading
+            else ("● live", "green")
+        )
+        note = f"{len(running)} running  " if running else "read-only  " * settings.read_only
+        self.header.show(right=Text.assemble((note, "cyan"), live))
+
+        right = Text(one_line(inbox.problem or ""), "red")
+        for activity in (outbox.in_state("waiting") or running)[-1:]:
+            undo = f" · {settings.keys.get('undo', 'u')} undo" * (activity.state == "waiting")
+            right = Text.assemble(
+                f"{one_line(activity.title, 18)} ", activity_line(activity), (undo, "bold yellow")
+            )
+        self.status.show(right=right)
+
+        if waiting != self._waiting and self._driver:
+            self._driver.write(f"\x1b]2;({waiting}) hitl-tui\x07")
+            self._waiting = waiting
+        if inbox.take_arrivals() and settings.bell:
+            self.bell()
+
+    def _show_status(self, text: Text) -> None:
+        self.status.show(text)
+        if isinstance(self.screen, HistoryScreen):
+            self.screen.status.show(text)
+
+    def _activity_changed(self, activity: Activity) -> None:
+        if not self.is_running:
+            return
+        if activity.state == "waiting":  # at once, so that the next key cannot reach that pause
+            self.inbox_view.update()
+        elif activity.state == "done" and activity.results:
+            for order, result in activity.results:
+                if order and result.ok:
+                    self.session.forget_drafts(order.pause)
+            where = one_line(activity.thread_id or activity.title, 20)
+            self._show_status(Text.assemble((f"{where}  ", "dim"), activity_line(activity)))
+            result = activity.results[0][1]
+            if activity.thread_id and (result.detail or not result.ok):
+                text = visible(result.detail or result.outcome)[:500]
+                self.notify(
+                    text,
+                    title=one_line(activity.title, 50),
+                    severity="error",
+                    markup=False,
+                    timeout=10,
+                )
+        self._changed()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Paste):  # no widget keeps control characters off the screen
+            event.text = visible(
+                event.text.replace("\r\n", "\n").replace("\r", "\n"), keep_tabs=True
+            )
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.typeahead.keys.put_nowait(event)
+        else:
+            await super().on_event(event)
+
+    def _is_opening(self) -> bool:
+        """Whether the last key has begun to open something that should get the next."""
+        return len(self.screen_stack) == 1 and self.inbox_view.is_opening
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        is_covered = len(self.screen_stack) > 1 or self.inbox_view.editor is not None
+        return not (is_covered and action in ("view", "new_run"))
+
+    async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
+        self.inbox_view.on_editor_closed()
+        await self.action_view(event.index)
+
+    async def action_view(self, index: int) -> None:
+        if index not in self.views:
+            self.views[index] = VIEWS[index]()
+            await self.screen.mount(self.views[index], before=self.status)
+        self.view = index
+        for number, view in self.views.items():
+            view.display = number == index
+        self.screen.set_focus(self.views[index].rows)
+        self._redraw()
+
+    def open_history(self, thread_id: str) -> None:
+        self.push_screen(HistoryScreen(thread_id))
+
+    def action_new_run(self) -> None:
+        desk = self.session.desk
+        if desk.graphs.can_load:
+            self.push_screen(NewRun())
+        else:
+            none = "No graph is configured. Name one with --graph, or in langgraph.json."
+            self.session.say(READ_ONLY if desk.settings.read_only else none)
+
+    def action_undo(self) -> None:
+        activity = self.session.outbox.undo()
+        if activity is None:
+            return self.session.say(
+                "There is nothing to take back: what was decided has been sent."
+            )
+        self.inbox_view.update(select=activity.orders[0].pause.id)
+        return self.session.say(f"Taken back. {activity.title}", "")
+
+    @work(group="graphs", exclusive=True)
+    async def action_reload(self) -> None:
+        graphs = self.session.desk.graphs
+        self.session.say("Reloading…", "dim")
+        graphs.reload()
+        await graphs.load()
+        self.session.say(f"Reloaded {count(len(graphs.shapes), 'graph')}.", "green")
+        self._warm_up()
+
+    def action_toggle_theme(self) -> None:
+        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def action_help(self) -> None:
+        self.push_screen(
+            Choose("Keys", partial(keys.help_lines, self, self.session.desk.settings.keys))
+        )
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)
+        offered = {b.binding.id: b for b in screen.active_bindings.values() if b.binding.id}
+        for node, binding, _, _ in offered.values():
+            run = partial(self.run_action, binding.action, node)
+            yield SystemCommand(
+                binding.tooltip or binding.description, self.get_key_display(binding), run
+            )
+
+    @work(group="quit", exclusive=True)
+    async def action_quit(self) -> None:  # type: ignore[override]
+        outbox = self.session.outbox
+        unsent = sum(len(activity.orders) for activity in outbox.in_state("waiting"))
+        if unsent:
+            outbox.hold()
+            text = f"{count(unsent, 'decision')} not sent yet. Runs in flight finish either way."
+            choices = [
+                ("s", "Send, then quit"),
+                ("d", "Take back, then quit: the pauses stay waiting"),
+            ]
+            key = await self.push_screen_wait(Choose("Quit", lambda: say(text), choices))
+            if key != "d":
+                outbox.release(at_once=key == "s")
+        elif self.session.has_unsent_text:
+            text = "You have typed text that was not sent."
+            key = await self.push_screen_wait(
+                Choose("Quit", lambda: say(text), [("y", "Quit, and drop it")])
+            )
+        else:
+            key = "y"
+        if key:
+            self.exit()
+
+
+async def run_app(desk: Desk, beside: Beside | None) -> int | None:
+    app = HitlApp(desk, beside)
+    outbox = app.session.outbox
+    print("\x1b[22;2t", end="", flush=True)  # the terminal keeps its title for us
+    try:
+        await app.run_async()
+    finally:
+        left = [*outbox.in_state("running"), *(a for a in outbox.in_state("waiting") if not a.due)]
+        with suppress(OSError):  # the terminal may be gone
+            print("\x1b[23;2t", end="", flush=True)
+            if left:
+                print(f"Waiting for {count(len(left), 'run')} to finish…", file=sys.stderr)
+        await asyncio.shield(outbox.close())
+        with suppress(OSError):
+            for activity in left:
+                print(
+                    f"{one_line(activity.title)}  {activity_line(activity).plain}", file=sys.stderr
+                )
+    return app.return_code

@@ -1,0 +1,155 @@
+"""Small modal screens."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Generic, TypeVar
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Footer, Input, Static
+
+from hitl_tui.desk.plan import Plan
+from hitl_tui.model import Refused
+from hitl_tui.render.lines import Line, wrap
+from hitl_tui.text import one_line, visible
+from hitl_tui.ui.bars import Note
+from hitl_tui.ui.editor import Editor, Form
+from hitl_tui.ui.page import Page
+from hitl_tui.ui.session import session_of
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None], Generic[T]):
+    AUTO_FOCUS = "*"
+    BINDINGS = [Binding("escape", "leave", "Back")]
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.heading = title
+
+    def body(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        box = Vertical(*self.body(), classes="dialog")
+        box.border_title = Text(one_line(self.heading))
+        yield box
+        yield Footer(compact=True, show_command_palette=False)
+
+    def finish(self, result: T | None) -> None:
+        if self.is_current and self.app.screen is self:  # a repeated key comes too late
+            self.dismiss(result)
+
+    def action_leave(self) -> None:
+        self.finish(None)
+
+
+class Choose(Dialog[str]):
+    """Something to read, and a key for each way on. It gives the key."""
+
+    def __init__(
+        self,
+        title: str,
+        lines: Callable[[], Iterable[Line]],
+        choices: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        super().__init__(title)
+        self.lines, self.choices = lines, choices
+
+    def body(self) -> Iterable[Widget]:
+        page, (width, height) = Page(self.lines), self.app.size
+        rows = 0
+        for line in self.lines():
+            rows += len(wrap(line, min(width, 96) - 10, self.app.console))
+            if rows > height:
+                break
+        page.styles.height = max(min(rows, height - 7 - len(self.choices)), 2)
+        yield page
+        for key, label in self.choices:
+            yield Static(
+                Text.assemble((f" {key} ", "bold reverse"), f" {one_line(label)}"),
+                name=key,
+                classes="choice",
+            )
+
+    def on_key(self, event: events.Key) -> None:
+        if event.character in dict(self.choices):
+            event.stop()
+            self.finish(event.character)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget and event.widget.has_class("choice"):
+            self.finish(event.widget.name)
+
+
+class Reject(Dialog[tuple[str, bool]]):
+    """Gives the message, and whether the operator would rather send a value."""
+
+    BINDINGS = [
+        Binding("enter", "reject(False)", "Reject", priority=True),
+        Binding("ctrl+e", "reject(True)", "Send a value instead", priority=True),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        key: tuple[str, ...],
+        plan: Callable[[str], Plan] | None,
+        takes_value: bool,
+    ) -> None:
+        super().__init__(title)
+        self.key, self.plan, self.takes_value = key, plan, takes_value
+        self.input = Input(
+            placeholder="Why? This goes to the graph and the journal", select_on_focus=False
+        )
+        self.preview = Note()
+
+    def body(self) -> Iterable[Widget]:
+        return self.input, self.preview
+
+    def on_mount(self) -> None:
+        self.input.value = session_of(self).drafts.get(self.key, "")
+        self.input.action_end()
+        self.on_input_changed()
+
+    def on_input_changed(self) -> None:
+        drafts, message = session_of(self).drafts, self.input.value
+        drafts[self.key] = message
+        if not message:
+            del drafts[self.key]
+        if self.plan is None:
+            return self.preview.show(Text("Next you will see what each pause is sent.", "dim"))
+        try:
+            plan = self.plan(message)
+        except Refused as error:
+            return self.preview.show(Text(one_line(str(error)), "red"))
+        says = Text(one_line(f"It {plan.words}." if plan.words else f"Sends {plan.says}", 600))
+        return self.preview.show(Text(visible(plan.warning), "yellow") if plan.warning else says)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.takes_value or parameters != (True,)
+
+    def action_reject(self, with_value: bool) -> None:
+        self.finish((self.input.value, with_value))
+
+
+class Edit(Dialog[list[Any]]):
+    """Gives the value in a list, since null is a value."""
+
+    def __init__(self, title: str, form: Form) -> None:
+        super().__init__(title)
+        self.form = form
+
+    def body(self) -> Iterable[Widget]:
+        yield Editor(self.form)
+
+    def on_editor_sent(self, event: Editor.Sent) -> None:
+        self.finish([event.value])
+
+    def on_editor_closed(self) -> None:
+        self.finish(None)

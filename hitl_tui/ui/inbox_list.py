@@ -1,0 +1,100 @@
+"""The list of pauses: filtered, sorted and marked."""
+
+from operator import attrgetter
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from hitl_tui.desk.doctor import IN_MEMORY
+from hitl_tui.desk.filters import Item, select_items
+from hitl_tui.model import Pause, Refused
+from hitl_tui.render.lines import KINDS
+from hitl_tui.text import age, one_line, visible
+from hitl_tui.ui.bars import Search
+from hitl_tui.ui.rows import Rows, cell
+from hitl_tui.ui.session import session_of
+
+ORDERS = ("oldest first", "newest first", "by graph")
+HINT = "text, graph: node: kind: tool: thread: age:>1h meta.KEY:"
+
+
+class InboxList(Vertical):
+    def __init__(self) -> None:
+        super().__init__(classes="pane")
+        self.rows = Rows[Item](attrgetter("id"), self._draw)
+        self.search = Search(HINT, self.rows)
+        self.marked: set[str] = set()
+        self.order = 0
+        self._graph_width = 6
+
+    def compose(self) -> ComposeResult:
+        yield from (self.search, self.rows)
+
+    def on_mount(self) -> None:
+        names = session_of(self).desk.graphs.names
+        self._graph_width = min(max([6, *map(len, names)]), 14)
+
+    @property
+    def marked_pauses(self) -> list[Pause]:
+        """Only those on show: a filter must not hide what a key is about to decide."""
+        return (
+            [item.pause for item in self.rows.items if item.id in self.marked]
+            if self.marked
+            else []
+        )
+
+    def update(self, select: str | None = None) -> None:
+        session, query = session_of(self), self.search.value
+        inbox, taken = session.inbox, session.outbox.taken
+        try:
+            items = select_items(inbox.items, query)
+            self.rows.empty = self._why_empty()
+        except Refused as error:
+            items, self.rows.empty = [], Text(one_line(str(error)), "yellow")
+        if taken:
+            items = [item for item in items if item.id not in taken]
+        if self.order == 1:
+            items.reverse()
+        elif self.order == 2:
+            items.sort(key=lambda item: item.pause.graph or "")
+        # Older pauses turn up while the file is being read; an untouched cursor waits at the top.
+        if items and self._is_loading and not self.rows.was_moved and not self.has_class("-held"):
+            select = items[0].id
+        self._is_loading = inbox.loading and not inbox.was_loaded
+        self.rows.show(items, select)
+        self.update_title()
+
+    _is_loading = False
+
+    def update_title(self) -> None:
+        shown, marked = len(self.rows.items), len(self.marked_pauses)
+        title = f"Inbox · {shown:,} {'matching' if self.search.value else 'waiting'}"
+        self.border_title = Text(title + (f" · {marked:,} marked" if marked else ""))
+        self.border_subtitle = Text(ORDERS[self.order])
+
+    def _why_empty(self) -> Text:
+        session = session_of(self)
+        where = visible(session.desk.settings.db)
+        if session.inbox.loading:
+            return Text(f"Reading {where}…", "dim")
+        if self.search.value:
+            return Text("Nothing matches. Esc clears the filter.", "dim")
+        hint = "" if session.inbox.threads else f"\n\n{IN_MEMORY}"
+        return Text.assemble(
+            ("Nothing is waiting", "bold"),
+            (f" in {where}. New pauses appear here by themselves.{hint}", "dim"),
+        )
+
+    def _draw(self, item: Item, width: int) -> Text:
+        pause = item.pause
+        sign, style = KINDS[pause.kind]
+        thread = f"{cell(pause.thread_id, 12)} " if width > 72 else ""
+        return Text.assemble(
+            ("◆" if item.id in self.marked else " ", "bold magenta"),
+            (f"{age(pause.paused_at):>3} ", "dim"),
+            (f"{cell(pause.graph or '–', self._graph_width)} ", "blue"),
+            (thread, "dim"),
+            (f"{sign} ", f"bold {style}"),
+            (item.summary, "" if pause.kind in ("question", "breakpoint") else style),
+        )

@@ -1,0 +1,314 @@
+"""The inbox's keys."""
+
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+
+from hitl_tui.conventions import convention_of, summary
+from hitl_tui.desk.plan import NeedsValue, decisions_of
+from hitl_tui.model import Decision, Pause, Refused, Verb
+from hitl_tui.text import count, to_json
+from hitl_tui.ui import forms
+from hitl_tui.ui.deciding import READ_ONLY, decide, decide_all, preview
+from hitl_tui.ui.detail import Detail
+from hitl_tui.ui.dialogs import Reject
+from hitl_tui.ui.editor import Editor, Form
+from hitl_tui.ui.inbox_list import ORDERS, InboxList
+from hitl_tui.ui.panes import TAB_BINDINGS, HasPanes
+from hitl_tui.ui.pickers import Calls, Fields
+from hitl_tui.ui.session import draft_key, session_of
+
+# A terminal cannot say that a key is held. Its repeats begin within this long of the press.
+REPEAT_SECONDS = 0.8
+SLIDE_SECONDS = 0.3  # less time than this on screen, and nobody has read it
+
+
+class InboxView(HasPanes, Horizontal):
+    BINDINGS = [
+        Binding("a", "approve", "Approve", id="approve", tooltip="Approve, or continue"),
+        Binding("r", "reject", "Reject", id="reject", tooltip="Reject with a message"),
+        Binding("e", "edit", "Edit", id="edit", tooltip="Edit the resume value, or the state"),
+        Binding(
+            "enter", "pick", "Pick", show=False, id="pick", tooltip="Decide call by call, or pick"
+        ),
+        Binding("t", "retry(False)", "Retry", show=False, id="retry"),
+        Binding("T", "retry(True)", "Ask again", show=False, id="ask_again"),
+        Binding("h", "history", "History", id="history"),
+        Binding("slash", "filter", "Filter", id="filter"),
+        Binding("space", "mark", "Mark", id="mark", tooltip="Mark, for a and r on several"),
+        Binding("asterisk", "mark_all", "Mark all that are shown", show=False, id="mark_all"),
+        Binding("o", "order", "Change the order", show=False, id="order"),
+        Binding("x", "archive", "Archive or restore", show=False, id="archive"),
+        Binding("X", "archived", "Show the archive", show=False, id="archived"),
+        Binding("y", "copy(False)", "Copy the payload or value", show=False, id="copy"),
+        Binding("Y", "copy(True)", "Copy the pause's id", show=False, id="copy_id"),
+        Binding("escape", "back", "Clear the marks, then the filter", show=False),
+        *TAB_BINDINGS,
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(classes="view")
+        self.list, self.detail = InboxList(), Detail()
+        self.rows, self.panes = self.list.rows, self.detail.panes
+        self.editor: Editor | None = None
+        self._to_decision: Callable[[Any, bool], Decision]
+        self._pressed_at = self._slid_at = 0.0
+        self._is_busy = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.list, self.detail)
+
+    def update(self, select: str | None = None) -> None:
+        self.list.update(select)
+        self.on_rows_moved()
+
+    def on_rows_moved(self) -> None:
+        item, shown = self.rows.current, self.detail.pause
+        if self.editor and not (self.rows.has_focus and self.rows.was_moved):
+            return self.editor.check()
+        if item and shown and item.id != shown.id:
+            self.on_editor_closed()
+            self._slid_at = 0 if self.rows.was_moved else time.monotonic()
+            self._pressed_at *= not self.rows.was_moved
+        return self.detail.show(item.pause if item else None)
+
+    @property
+    def is_opening(self) -> bool:
+        return self._is_busy or bool(self.editor and not self.editor.is_mounted)
+
+    def on_input_changed(self) -> None:
+        self.update()
+
+    def on_rows_opened(self) -> None:
+        self.action_pick()
+
+    def _is_deliberate(self) -> bool:
+        """False for a held key, and for a pause that has only just slid under the cursor."""
+        self.on_rows_moved()
+        now, before = time.monotonic(), self._pressed_at
+        self._pressed_at = now
+        if now - before > REPEAT_SECONDS and now - self._slid_at > SLIDE_SECONDS:
+            return True
+        session_of(self).say(
+            "Too quick: this pause has only just come up. Press again when you have read it."
+        )
+        return False
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.editor is None or action in ("turn", "scroll_page", "back")
+
+    def _begin(self, flow: Callable[[Pause], Awaitable[Any]]) -> None:
+        """Runs one flow at a time, on the pause that is on show now."""
+        self.on_rows_moved()
+        session, pause = session_of(self), self.detail.pause
+
+        async def run(pause: Pause) -> None:
+            try:
+                await flow(pause)
+            except Refused as error:
+                session.say(str(error))
+            finally:
+                self._is_busy = False
+
+        if session.desk.settings.read_only:
+            session.say(READ_ONLY)
+        elif pause is None:
+            session.say("No pause is selected.")
+        elif self._is_busy:
+            session.say("The graph is still loading.")
+        else:
+            self._is_busy = True
+            self.run_worker(run(pause))
+
+    def action_approve(self) -> None:
+        if self._is_deliberate():
+            self._begin(self._approve)
+
+    async def _approve(self, pause: Pause) -> None:
+        if marked := self.list.marked_pauses:
+            return await self._in_bulk(marked, Decision(verb="approve"))
+        if "retry" in decisions_of(pause):
+            raise Refused(f"This pause is {pause.kind}: t retries it, T asks again, r rejects it.")
+        try:
+            await decide(self.app, pause, Decision(verb="approve"))
+        except NeedsValue:
+            if convention_of(pause).name != "plain":
+                return await self._pick(pause)
+            self.detail.shows_evidence = True
+            self._edit_value(pause, "approve", True)
+        return None
+
+    async def _in_bulk(self, pauses: list[Pause], decision: Decision) -> None:
+        if await decide_all(self.app, pauses, decision):
+            self.list.marked.clear()
+            session_of(self).drafts.pop(("marked", "message"), None)
+
+    def action_reject(self) -> None:
+        self._begin(self._reject)
+
+    async def _reject(self, pause: Pause) -> None:
+        session = session_of(self)
+        if marked := self.list.marked_pauses:
+            dialog = Reject(
+                f"Reject {count(len(marked), 'pause')}", ("marked", "message"), None, False
+            )
+        else:
+            dialog = Reject(
+                f"Reject: {summary(pause)}",
+                draft_key(pause, "message"),
+                lambda message: preview(session, pause, Decision(verb="reject", message=message)),
+                takes_value=pause.kind == "question",
+            )
+        if (given := await self.app.push_screen_wait(dialog)) is None:
+            return
+        decision = Decision(verb="reject", message=given[0])
+        if marked:
+            await self._in_bulk(marked, decision)
+        elif given[1]:
+            template = preview(session, pause, Decision(verb="reject", message="{message}")).action
+            self.detail.shows_evidence = convention_of(pause).name == "plain"
+            self._edit_value(pause, "reject", template.value or False, decision.message)
+        else:
+            await decide(self.app, pause, decision)
+
+    def action_retry(self, ask_again: bool) -> None:
+        if self._is_deliberate():
+            self._begin(lambda p: decide(self.app, p, Decision(verb="retry", ask_again=ask_again)))
+
+    def action_pick(self) -> None:
+        self._begin(self._pick)
+
+    async def _pick(self, pause: Pause) -> None:
+        convention = convention_of(pause)
+        if pause.kind != "question" or not (convention.calls or convention.is_picked):
+            return await self._edit(pause)
+        picker = (Calls if convention.calls else Fields)(
+            f"Answer {pause.thread_id}", pause, convention
+        )
+        for value in await self.app.push_screen_wait(picker) or ():
+            await decide(self.app, pause, Decision(verb="answer", value=value))
+        return None
+
+    def action_edit(self) -> None:
+        self._begin(self._edit)
+
+    async def _edit(self, pause: Pause) -> None:
+        session, convention = session_of(self), convention_of(pause)
+        if "answer" in decisions_of(pause):
+            start = convention.draft()
+            with suppress(Refused):  # a configured "yes" shows the shape that the graph expects
+                if convention.name == "plain":
+                    start = preview(session, pause, Decision(verb="approve")).action.value
+            return self._edit_value(pause, "answer", start)
+        if "approve" not in decisions_of(pause):
+            raise Refused(f"This pause is {pause.kind}, so there is nothing to edit. T asks again.")
+        preview(session, pause, Decision(verb="approve", update={"": None}))
+        thread = session.thread_of(pause)
+        await session.desk.graphs.load_for([thread])
+        state = await session.desk.state(thread)
+        form, update_of = forms.state_form(session, draft_key(pause, "state"), pause.graph, state)
+        return self._open(
+            pause, form, lambda v, _: Decision(verb="approve", update=update_of(v) or None)
+        )
+
+    def _edit_value(self, pause: Pause, verb: Verb, start: Any, message: str = "") -> None:
+        self._open(
+            pause,
+            forms.value_form(session_of(self), pause, verb, start, message),
+            lambda value, remember: Decision(
+                verb=verb, value=value, message=message, remember=remember
+            ),
+        )
+
+    def _open(self, pause: Pause, form: Form, to_decision: Callable[[Any, bool], Decision]) -> None:
+        self.editor, self._to_decision = Editor(form), to_decision
+        self.rows.was_moved = False
+        self.list.add_class("-held")
+        self.add_class("-editing")
+        self.detail.show(pause)
+        if self.detail.shows_evidence:
+            self.panes.turn_to("Request")
+            self.detail.redraw()
+        self.detail.mount(self.editor)
+
+    def on_editor_sent(self, event: Editor.Sent) -> None:
+        async def send(pause: Pause) -> None:
+            if await decide(self.app, pause, self._to_decision(event.value, event.remember)):
+                self.on_editor_closed()
+
+        if self.editor:
+            self._begin(send)
+
+    def on_editor_closed(self) -> None:
+        if self.editor:
+            editor, self.editor = self.editor, None
+            self.screen.set_focus(self.rows)
+            editor.remove()
+            self.remove_class("-editing")
+            self.detail.shows_evidence = False
+            self.on_rows_moved()
+
+    def action_history(self) -> None:
+        if pause := self.detail.pause:
+            self.app.open_history(pause.thread_id)  # type: ignore[attr-defined]
+
+    def action_filter(self) -> None:
+        if self.panes.state_tree.has_focus:
+            self.action_search_state()
+        else:
+            self.list.search.open()
+
+    def action_mark(self) -> None:
+        if item := self.rows.current:
+            self.list.marked ^= {item.id}
+            self.rows.refresh()
+            self.rows.action_move(1)
+            self.list.update_title()
+
+    def action_mark_all(self) -> None:
+        shown = {item.id for item in self.rows.items}
+        self.list.marked = set() if shown <= self.list.marked else shown
+        self.update()
+
+    def action_order(self) -> None:
+        self.list.order = (self.list.order + 1) % len(ORDERS)
+        self.update()
+
+    def action_archive(self) -> None:
+        async def archive(pause: Pause) -> None:
+            session, pauses = session_of(self), self.list.marked_pauses or [pause]
+            await session.desk.archive(pauses, not pause.archived)
+            self.list.marked.clear()
+            verb = "Restored" if pause.archived else "Archived"
+            session.say(f"{verb} {count(len(pauses), 'pause')}. X shows the archive.", "")
+
+        if self._is_deliberate():
+            self._begin(archive)
+
+    def action_archived(self) -> None:
+        search = self.list.search
+        search.value = "" if search.value == "is:archived" else "is:archived"
+        search.display = bool(search.value)
+
+    def action_copy(self, only_id: bool) -> None:
+        tree = self.panes.state_tree
+        if pause := self.detail.pause:
+            value = tree.selected if tree.display else pause.value
+            self.app.copy_to_clipboard(pause.id if only_id else to_json(value, indent=2))
+            session_of(self).say("Copied.", "")
+
+    def action_back(self) -> None:
+        if self.editor:
+            self.on_editor_closed()
+        elif not self.rows.has_focus:
+            self.rows.focus()
+        elif self.list.marked:
+            self.list.marked.clear()
+            self.update()
+        else:
+            self.list.search.action_close()

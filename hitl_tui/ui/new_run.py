@@ -1,0 +1,92 @@
+"""Starting a run."""
+
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from rich.text import Text
+from textual import work
+from textual.binding import Binding
+from textual.widget import Widget
+from textual.widgets import Input
+
+from hitl_tui.conventions import json_schema
+from hitl_tui.model import Refused
+from hitl_tui.render.lines import say
+from hitl_tui.text import one_line
+from hitl_tui.ui.dialogs import Dialog
+from hitl_tui.ui.editor import Editor, Form
+from hitl_tui.ui.page import Page
+from hitl_tui.ui.rows import Rows
+from hitl_tui.ui.session import session_of
+
+
+class NewRun(Dialog[None]):
+    BINDINGS = [Binding("enter", "choose", "Choose")]
+
+    def __init__(self) -> None:
+        super().__init__("New run")
+        self.rows = Rows[str](str, lambda name, _: Text(f" {one_line(name)}"))
+        self.thread = Input(placeholder="Thread id (leave empty for a new one)", compact=True)
+        self.note = Page()
+
+    def body(self) -> Iterable[Widget]:
+        return self.rows, self.thread, self.note
+
+    def on_mount(self) -> None:
+        names = session_of(self).desk.graphs.names
+        self.rows.styles.height = min(len(names), 6)
+        self.rows.show(names)
+        self.note.show(lambda: say("Choose a graph with Enter.", "dim"))
+        if len(names) == 1:
+            self.action_choose()
+
+    def on_rows_opened(self) -> None:
+        self.action_choose()
+
+    async def on_rows_moved(self) -> None:
+        await self.query(Editor).remove()
+        self.note.display = True
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "choose" or self.rows.has_focus
+
+    @work(exclusive=True)
+    async def action_choose(self) -> None:
+        desk, name = session_of(self).desk, str(self.rows.current)
+        self.note.show(lambda: say("Loading the graph…", "dim"))
+        schema = await desk.ask_graph("input_schema", name)
+        try:
+            desk.graphs.require_named(name)
+        except Refused as error:
+            return self.note.show(lambda why=str(error): say(why, "red"))  # type: ignore[misc]
+        start = json_schema.example(schema, schema)
+        fields = json_schema.properties(schema, schema)
+        if "messages" in fields:
+            start = {"messages": [{"role": "user", "content": ""}]}
+
+        def check(value: Any) -> str:
+            if fields and isinstance(value, dict) and (unknown := value.keys() - fields.keys()):
+                raise Refused(f"The input has no field {min(unknown)}. It has {', '.join(fields)}.")
+            return ""
+
+        await self.on_rows_moved()
+        self.note.display = False
+        form = Form(f"Input of {name}", (name, "input"), {} if start is None else start, check)
+        return await self.query_one(".dialog").mount(Editor(form))
+
+    def on_editor_sent(self, event: Editor.Sent) -> None:
+        session, graph = session_of(self), event.form.key[0]
+        thread_id = self.thread.value.strip() or str(uuid.uuid4())
+
+        async def start(listener: Any) -> Any:
+            result = await session.desk.start(graph, event.value, thread_id, listener)
+            session.drafts.pop((graph, "input json"), None)
+            return result
+
+        if self.app.screen is self:
+            session.outbox.run(f"Run {graph}", thread_id, start)
+        self.finish(None)
+
+    def on_editor_closed(self) -> None:
+        self.finish(None)

@@ -1,0 +1,205 @@
+"""Answers put together by picking: a verdict for each call, or a choice for each field."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from rich.text import Text
+from textual import work
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.widget import Widget
+from textual.widgets import Input, OptionList, SelectionList, Static
+
+from hitl_tui.conventions import json_schema
+from hitl_tui.conventions.base import Call, Choice, Convention, Field, Verdict
+from hitl_tui.diff import changes
+from hitl_tui.model import Pause, Refused
+from hitl_tui.render.lines import Line, heading
+from hitl_tui.render.request import call_lines
+from hitl_tui.render.values import change_lines
+from hitl_tui.text import brief, one_line
+from hitl_tui.ui.bars import Note
+from hitl_tui.ui.dialogs import Dialog, Edit
+from hitl_tui.ui.editor import Form
+from hitl_tui.ui.page import Page
+from hitl_tui.ui.rows import Rows, cell
+from hitl_tui.ui.session import draft_key, session_of
+
+STYLES = {"approve": "green", "edit": "blue", "reject": "red", "respond": "magenta"}
+
+
+class Picker(Dialog[list[Any]]):
+    """Gives the resume value, in a list."""
+
+    BINDINGS = [Binding("ctrl+s", "send", "Send", id="send")]
+
+    def __init__(self, title: str, pause: Pause, convention: Convention) -> None:
+        super().__init__(title)
+        self.pause, self.convention = pause, convention
+        self.preview = Note(classes="preview")
+
+    def value(self) -> Any:
+        raise NotImplementedError
+
+    def checked(self) -> Any:
+        value = self.value()
+        if problem := self.convention.problem(value):
+            raise Refused(problem)
+        return value
+
+    def update_preview(self) -> None:
+        try:
+            self.preview.show(Text.assemble(("✓ sends ", "green"), brief(self.checked(), 260)))
+        except Refused as error:
+            self.preview.show(Text(f"… {one_line(str(error))}", "yellow"))
+
+    def action_send(self) -> None:
+        try:
+            self.finish([self.checked()])
+        except Refused:
+            self.app.bell()
+
+
+class Calls(Picker):
+    BINDINGS = [
+        Binding("a", "judge('approve')", "Approve", id="approve"),
+        Binding("r", "judge('reject')", "Reject", id="reject"),
+        Binding("e", "judge('edit')", "Edit", id="edit"),
+        Binding("m", "judge('respond')", "Reply", id="reply"),
+    ]
+
+    def body(self) -> Iterable[Widget]:
+        # By the pause's id, so that a verdict never outlives the call that it was given for.
+        self.key = draft_key(self.pause, f"verdicts {self.pause.id}")
+        self.verdicts: dict[int, Verdict] = session_of(self).drafts.get(self.key, {})
+        self.rows, self.page = Rows[int](int, self._draw), Page()
+        self.rows.styles.height = min(len(self.convention.calls), 6)
+        return self.rows, self.page, self.preview
+
+    def on_mount(self) -> None:
+        self.rows.show(range(len(self.convention.calls)))
+
+    @property
+    def call(self) -> Call:
+        return self.convention.calls[self.rows.cursor]
+
+    def _draw(self, index: int, width: int) -> Text:
+        call, verdict = self.convention.calls[index], self.verdicts.get(index)
+        label = (
+            (cell(verdict.choice, 9), STYLES[verdict.choice]) if verdict else (cell("–", 9), "dim")
+        )
+        note = verdict.message if verdict and verdict.message else brief(call.args, width)
+        return Text.assemble(" ", label, one_line(call.name), "  ", (one_line(note), "dim"))
+
+    def on_rows_moved(self) -> None:
+        call, verdict = self.call, self.verdicts.get(self.rows.cursor)
+
+        def lines() -> Iterable[Line]:
+            yield from call_lines(call)
+            if verdict and verdict.choice == "edit":
+                yield from heading("Your changes")
+                yield from change_lines(changes(call.args, verdict.args))
+
+        self.page.show(lines)
+        self.rows.refresh()
+        self.update_preview()
+        self.refresh_bindings()
+
+    def value(self) -> Any:
+        if left := len(self.convention.calls) - len(self.verdicts):
+            raise Refused(f"{left} still to decide")
+        return self.convention.from_verdicts([self.verdicts[i] for i in sorted(self.verdicts)])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "judge" or parameters[0] in self.call.allowed
+
+    def action_judge(self, choice: Choice) -> None:
+        if choice == "approve":
+            self._keep(self.rows.cursor, Verdict(choice))
+        else:
+            self._ask(self.rows.cursor, choice)
+
+    @work(exclusive=True)
+    async def _ask(self, index: int, choice: Choice) -> None:
+        call, key = self.convention.calls[index], draft_key(self.pause, f"{choice} {index}")
+
+        def check(value: Any) -> str:
+            schema = (
+                call.args_schema or {"type": "object"} if choice == "edit" else {"type": "string"}
+            )
+            if problem := json_schema.problem(schema, value):
+                raise Refused(problem)
+            return ""
+
+        form = Form("Arguments", key, call.args, check)
+        if choice != "edit":
+            form = Form("Message", key, "", check, from_text=str, as_text=True)
+        for given in (
+            await self.app.push_screen_wait(Edit(f"{choice.title()} {call.name}", form)) or ()
+        ):
+            self._keep(
+                index,
+                Verdict(choice, given) if choice == "edit" else Verdict(choice, message=given),
+            )
+
+    def _keep(self, index: int, verdict: Verdict) -> None:
+        self.verdicts[index] = verdict
+        session_of(self).drafts[self.key] = self.verdicts
+        self.on_rows_moved()
+
+
+class Fields(Picker):
+    def body(self) -> Iterable[Widget]:
+        self.key = draft_key(self.pause, f"fields {self.pause.id}")
+        self.answers: dict[str, Any] = session_of(self).drafts.get(self.key, {})
+        self.fields = {field.key: field for field in self.convention.fields}
+        widgets = [widget for field in self.fields.values() for widget in self._widgets(field)]
+        return VerticalScroll(*widgets, can_focus=False), self.preview
+
+    def _widgets(self, field: Field) -> Iterable[Widget]:
+        yield Static(Text(one_line(field.label, 2000), "bold"))
+        if field.many:
+            chosen = self.answers.get(field.key, ())
+            items = [(Text(one_line(choice)), choice, choice in chosen) for choice in field.choices]
+            yield SelectionList[str](*items, name=field.key, compact=True)
+        elif field.choices:
+            yield OptionList(
+                *(self._option(field, c) for c in field.choices), name=field.key, compact=True
+            )
+        else:
+            yield Input(self.answers.get(field.key, ""), name=field.key, compact=True)
+
+    def _option(self, field: Field, choice: Any) -> Text:
+        is_chosen = field.key in self.answers and brief(self.answers[field.key]) == brief(choice)
+        label = one_line(choice) if isinstance(choice, str) else brief(choice)
+        return Text(f"● {label}", "bold") if is_chosen else Text(f"○ {label}")
+
+    def on_mount(self) -> None:
+        self.update_preview()
+
+    def value(self) -> Any:
+        for field in self.fields.values():
+            if field.choices and not field.many and field.key not in self.answers:
+                raise Refused(f"Enter chooses. Still open: {field.label}")
+        return self.convention.from_fields(self.answers)
+
+    def _set(self, widget: Widget, answer: Any) -> None:
+        self.answers[str(widget.name)] = answer
+        session_of(self).drafts[self.key] = self.answers
+        self.update_preview()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._set(event.input, event.value)
+
+    def on_input_submitted(self) -> None:
+        self.focus_next()
+
+    def on_selection_list_selected_changed(self, event: SelectionList.SelectedChanged[str]) -> None:
+        self._set(event.selection_list, event.selection_list.selected)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        options, field = event.option_list, self.fields[str(event.option_list.name)]
+        self._set(options, field.choices[event.option_index])
+        for index, choice in enumerate(field.choices):
+            options.replace_option_prompt_at_index(index, self._option(field, choice))
+        self.focus_next()

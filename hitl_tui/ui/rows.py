@@ -1,0 +1,130 @@
+"""The one list widget. It draws only what is on screen, so its length costs nothing."""
+
+from collections.abc import Callable, Hashable, Sequence
+from operator import indexOf
+from typing import Any, Generic, TypeVar
+
+from rich.cells import cell_len, set_cell_size
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from hitl_tui.text import one_line
+from hitl_tui.ui.strips import strip_of
+
+T = TypeVar("T")
+FAR = 1 << 30
+
+
+def cell(text: str, width: int) -> str:
+    """Exactly this wide, with a mark if it was cut."""
+    text = one_line(text, 200)
+    return (
+        set_cell_size(text, width - 1) + "…"
+        if cell_len(text) > width
+        else set_cell_size(text, width)
+    )
+
+
+class Rows(ScrollView, Generic[T], can_focus=True):
+    COMPONENT_CLASSES = {"rows--cursor"}
+    BINDINGS = [
+        Binding("j,down", "move(1)", "Down", show=False, id="down"),
+        Binding("k,up", "move(-1)", "Up", show=False, id="up"),
+        Binding("pagedown,ctrl+f", "page(1)", "Page down", show=False, id="page_down"),
+        Binding("pageup,ctrl+b", "page(-1)", "Page up", show=False, id="page_up"),
+        Binding("g,home", f"move({-FAR})", "First", show=False, id="first"),
+        Binding("G,end", f"move({FAR})", "Last", show=False, id="last"),
+    ]
+
+    class Moved(Message):
+        """The cursor is on another item, or on none."""
+
+    class Opened(Message):
+        """An item was double-clicked."""
+
+    def __init__(
+        self, key: Callable[[T], Hashable], draw: Callable[[T, int], Text], **options: Any
+    ) -> None:
+        super().__init__(**options)
+        self.key, self.draw = key, draw
+        self.items: Sequence[T] = ()
+        self.cursor = 0
+        self.was_moved = False  # by the operator, since the list last moved it
+        self.empty = Text()
+
+    @property
+    def current(self) -> T | None:
+        return self.items[self.cursor] if self.items else None
+
+    def show(self, items: Sequence[T], select: Hashable | None = None) -> None:
+        """The cursor stays on its item, and that item stays where it is on the screen."""
+        current = self.current
+        was = None if current is None else self.key(current)
+        wanted, cursor = was if select is None else select, min(self.cursor, len(items) - 1)
+        if items and wanted is not None and self.key(items[cursor]) != wanted:
+            try:
+                cursor = indexOf(map(self.key, items), wanted)
+            except ValueError:
+                wanted = None
+        shift = max(cursor, 0) - self.cursor
+        self.items, self.cursor = items, max(cursor, 0)
+        self.virtual_size = Size(1, len(items))
+        if shift:
+            self.scroll_to(y=self.scroll_y + shift, animate=False)
+            self.call_after_refresh(self._reveal)
+        if (None if self.current is None else self.key(self.current)) != was:
+            self.was_moved = False
+            self.post_message(self.Moved())
+        self.refresh()
+
+    def move_to(self, index: int) -> None:
+        index = max(0, min(index, len(self.items) - 1))
+        self.was_moved = True
+        if index != self.cursor:
+            self.refresh_line(self.cursor)
+            self.cursor = index
+            self.refresh_line(index)
+            self._reveal()
+            self.post_message(self.Moved())
+
+    def _reveal(self) -> None:
+        top, height = int(self.scroll_y), self.scrollable_content_region.height
+        if height and not top <= self.cursor < top + height:
+            self.scroll_to(
+                y=self.cursor if self.cursor < top else self.cursor - height + 1, animate=False
+            )
+
+    def action_move(self, by: int) -> None:
+        self.move_to(self.cursor + by)
+
+    def action_page(self, direction: int) -> None:
+        self.move_to(self.cursor + direction * self.scrollable_content_region.height)
+
+    def on_resize(self) -> None:
+        self._reveal()
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and offset.y + self.scroll_offset.y < len(self.items):
+            self.move_to(offset.y + self.scroll_offset.y)
+            if event.chain == 2:
+                self.post_message(self.Opened())
+
+    def render_line(self, y: int) -> Strip:
+        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
+        if not self.items:
+            lines = self.empty.wrap(self.app.console, max(width - 4, 4))
+            return strip_of(self, Text.assemble("  ", lines[y - 1] if 0 < y <= len(lines) else ""))
+        if index >= len(self.items):
+            return strip_of(self, "")
+        selected = index == self.cursor
+        text = Text.assemble("▸" if selected else " ", self.draw(self.items[index], width - 1))
+        text.truncate(width, overflow="ellipsis")
+        cursor = self.get_component_rich_style("rows--cursor") + Style(bold=True)
+        return strip_of(self, text, cursor if selected else None)

@@ -1,0 +1,73 @@
+"""The exact value that each key will send, always in view."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.strip import Strip
+from textual.widget import Widget
+
+from hitl_tui.conventions import convention_of
+from hitl_tui.desk.plan import NeedsValue, decisions_of
+from hitl_tui.model import Decision, Pause, Refused
+from hitl_tui.render.lines import Line, say, wrap
+from hitl_tui.text import one_line
+from hitl_tui.ui.deciding import READ_ONLY, preview
+from hitl_tui.ui.session import Session, session_of
+from hitl_tui.ui.strips import strip_of
+
+KEYS = {"approve": "a", "reject": "r", "retry": "t", "ask_again": "T", "pick": "enter"}
+CUT = "… whole in Raw"
+
+
+def plans(session: Session, pause: Pause) -> Iterator[tuple[str, Text]]:
+    for verb in ("retry" if "retry" in decisions_of(pause) else "approve", "reject"):
+        try:
+            plan = preview(session, pause, Decision(verb=verb, message="…"))
+            says = plan.says + " (asks first)" * bool(plan.needs_force)
+            yield verb, Text(says, "" if plan.words else "green" if verb == "approve" else "red")
+        except NeedsValue:
+            is_plain = convention_of(pause).name == "plain"
+            what = "which value means yes" if is_plain else "for the answer"
+            yield verb, Text(f"asks {what}", "yellow")
+        except Refused as error:
+            yield verb, Text(str(error), "dim")
+
+
+class Sends(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._pause: Pause | None = None
+        self.rows: list[Text] = []
+
+    def on_resize(self) -> None:
+        if self._pause:
+            self.show(self._pause)
+
+    def show(self, pause: Pause) -> None:
+        self._pause, session, console = pause, session_of(self), self.app.console
+        settings, (width, height) = session.desk.settings, self.size
+        keys, rows = KEYS | settings.keys, list[Text]()
+        if settings.read_only or not settings.graph_names:
+            why = (
+                READ_ONLY if settings.read_only else "Deciding needs the graph's code: see --graph."
+            )
+            rows, hint = wrap(next(say(f"Browsing only. {why}", "dim")), width, console), ""
+        else:
+            for number, (verb, says) in enumerate(plans(session, pause)):
+                lead = Text.assemble((keys[verb], "bold blue"), (f" {verb:8}", "dim"))
+                wrapped = wrap(Line(Text(one_line(says.plain), says.style), lead), width, console)
+                room = max(height - len(rows) if number else (height + 1) // 2, 1)
+                if len(wrapped) > room or len(says) > 400:
+                    wrapped = wrapped[:room]
+                    wrapped[-1].truncate(max(width - len(CUT), 0))
+                    wrapped[-1].append(CUT, "dim")
+                rows += wrapped
+            hint = f"{keys['ask_again']} asks again" if "retry" in decisions_of(pause) else ""
+            if pause.kind == "question" and convention_of(pause).calls:
+                hint = f"{keys['pick']}: call by call"
+        if rows != self.rows:
+            self.rows, self.border_title = rows, Text(hint)
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return strip_of(self, self.rows[y] if y < len(self.rows) else "")

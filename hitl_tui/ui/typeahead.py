@@ -1,0 +1,39 @@
+"""Keys that arrive in a burst, as over a slow link, take effect one after another.
+
+Textual hands each key to whatever has the focus when it arrives. So the text that follows `r` or
+`/` would reach the list, be lost, or be taken for commands.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from textual import events
+from textual.app import App
+
+LONGEST_WAIT = 0.5
+
+
+class Typeahead:
+    def __init__(self, app: App[Any], is_opening: Callable[[], bool]) -> None:
+        self._app, self._is_opening = app, is_opening
+        self.keys: asyncio.Queue[events.Key | events.Paste] = asyncio.Queue()
+
+    async def run(self) -> None:
+        app = self._app
+        while True:
+            event = await self.keys.get()
+            deadline = time.monotonic() + LONGEST_WAIT
+            while (app.focused is None or self._is_opening()) and time.monotonic() < deadline:
+                await asyncio.sleep(0.002)
+            path = (app.focused or app.screen).ancestors_with_self
+            await App.on_event(app, event)
+            # The key bubbles up this path; when each node has passed it on, its action has run.
+            for node in path:
+                passed = asyncio.Event()
+                if node.call_later(passed.set):
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(passed.wait(), LONGEST_WAIT)
+            self.keys.task_done()

@@ -1,0 +1,63 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.pregel import Pregel
+
+from hitl_tui import settings
+from hitl_tui.desk.desk import Desk
+from tests.fixtures import zoo
+from tests.helpers import ZOO, Case
+
+hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+hypothesis_settings.load_profile("seeded")
+GRAPHS = [name for name, value in vars(zoo).items() if isinstance(value, Pregel)] + ["deep"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    os.environ["ZOO"] = str(tmp_path_factory.mktemp("zoo"))
+    os.environ["LANGSMITH_TRACING"] = "false"
+    # Each test starts real processes, which take three times as long without cached bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def open_desk(folder: Path, toml="", graphs=GRAPHS, **options):
+    (folder / "hitl.toml").write_text(toml)
+    with SqliteSaver.from_conn_string(str(folder / "checkpoints.db")) as saver:
+        saver.setup()
+    specs = [f"{name}={ZOO}:{name}" for name in graphs]
+    return Desk(settings.load(config=str(folder / "hitl.toml"), graphs=specs, **options))
+
+
+@pytest.fixture(scope="session")
+async def desk(tmp_path_factory):
+    """Shared, because a runner takes over a second to start. Each test has threads of its own."""
+    async with open_desk(tmp_path_factory.mktemp("desk")) as desk:
+        yield desk
+
+
+@pytest.fixture
+def case(desk):
+    return lambda graph, id=None: Case(desk, graph, id)
+
+
+@pytest.fixture(params=zoo.PLACES)
+def anywhere(request, case):
+    """The same nodes in a plain graph, in subgraphs, under Send and as @tasks; sync and async."""
+    return case(request.param)
+
+
+@pytest.fixture
+async def own_desk(tmp_path):
+    opened = []
+
+    def make(*arguments, **options):
+        opened.append(open_desk(tmp_path, *arguments, **options))
+        return opened[-1]
+
+    yield make
+    for desk in opened:
+        await desk.__aexit__()

@@ -1,0 +1,143 @@
+import asyncio
+import copy
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+from hitl_tui.model import Decision
+from tests.fixtures import zoo
+
+ZOO = Path(zoo.__file__)
+SAMPLES = Path(__file__).with_name("samples")
+HITL = [sys.executable, "-m", "hitl_tui"]
+
+
+async def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        await asyncio.sleep(0.01)
+    return found
+
+
+def hitl(*arguments, cwd=None, status=0, **options):
+    done = subprocess.run(
+        [*HITL, *map(str, arguments)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **options,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert status == 1 or "Traceback" not in done.stderr
+    return done
+
+
+def hitl_json(*arguments, **options):
+    return json.loads(hitl(*arguments, "--json", **options).stdout)
+
+
+def chat(*scripts):
+    return {"messages": [{"role": "user", "content": json.dumps(scripts)}]}
+
+
+class Case:
+    """One thread of a zoo graph: as the application runs it, and as a desk sees it."""
+
+    def __init__(self, desk, graph, id=None):
+        self.desk, self.graph, self.id = desk, graph, id or str(uuid.uuid4())
+        self.db = desk.settings.db
+        self.folder = Path(os.environ["ZOO"]) / self.id.encode().hex()
+        self.folder.mkdir(exist_ok=True)
+
+    def _stock(self, saver):
+        graph = getattr(zoo, self.graph)
+        graph = copy.copy(graph if hasattr(graph, "nodes") else graph())
+        graph.checkpointer = saver
+        return graph
+
+    async def app(self, value, configurable=(), store=None, **options):
+        """Run it with stock LangGraph."""
+        config = {
+            "configurable": {"thread_id": self.id, **dict(configurable)},
+            "metadata": {"graph_id": self.graph},
+        }
+        if self.graph.endswith("_async"):
+            async with AsyncSqliteSaver.from_conn_string(self.db) as saver:
+                await self._stock(saver).ainvoke(value, config, **options)
+        else:
+            with SqliteSaver.from_conn_string(self.db) as saver:
+                graph = self._stock(saver)
+                graph.store = store
+                await asyncio.to_thread(graph.invoke, value, config, **options)
+        return self
+
+    def stock_state(self):
+        with SqliteSaver.from_conn_string(self.db) as saver:
+            return self._stock(saver).get_state({"configurable": {"thread_id": self.id}})
+
+    def set(self, flag, value=True):
+        (self.folder / flag).write_text(json.dumps(value))
+        return self
+
+    def clear(self, flag):
+        (self.folder / flag).unlink()
+
+    @property
+    def effects(self):
+        file = self.folder / "effects"
+        return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+
+    @property
+    def told(self):
+        [told] = [effect["told"] for effect in self.effects if isinstance(effect, dict)]
+        return told
+
+    async def pauses(self):
+        await self.desk.graphs.load([self.graph])
+        return (await self.desk.thread(self.id)).pauses
+
+    async def waiting(self):
+        return sorted(((p.kind, p.value) for p in await self.pauses()), key=str)
+
+    async def pause(self, value=None, kind=None):
+        [pause] = [
+            p for p in await self.pauses() if value in (None, p.value) and kind in (None, p.kind)
+        ]
+        return pause
+
+    async def decide(self, verb, pause=None, **fields):
+        return await self.desk.decide(pause or await self.pause(), Decision(verb=verb, **fields))
+
+    async def answer(self, question, value, **fields):
+        return await self.decide("answer", await self.pause(question), value=value, **fields)
+
+    async def log(self):
+        return [(entry.decision, entry.outcome) for entry in await self.desk.log(self.id)]
+
+    def command(self, *arguments):
+        return [
+            *map(str, arguments),
+            "--db",
+            self.db,
+            "--graph",
+            f"{self.graph}={ZOO}:{self.graph}",
+        ]
+
+    async def spawn(self, *arguments):
+        """Another operator, at the command line."""
+        return await asyncio.create_subprocess_exec(
+            *HITL, *self.command(*arguments), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+
+    async def cli(self, *arguments, status=0):
+        done = await asyncio.to_thread(hitl, *self.command(*arguments), status=status)
+        return done.stdout + done.stderr
