@@ -174,6 +174,7 @@ class Decision(Model):
     update: dict[str, Any] | None = None
     force: bool = False
     ask_again: bool = False
+    stop: bool = False  # reject by ending the thread, even where the graph has a "no"
     ignore: list[str] = []  # payload fields that may differ on resume
     remember: bool = False
     graph: str | None = None  # the choice, where several graphs fit

@@ -2,12 +2,14 @@ import asyncio
 import copy
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 import uuid
 from pathlib import Path
 
+import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
@@ -56,7 +58,8 @@ class Case:
         self.desk, self.graph, self.id = desk, graph, id or str(uuid.uuid4())
         self.db = desk.settings.db
         self.folder = Path(os.environ["ZOO"]) / self.id.encode().hex()
-        self.folder.mkdir(exist_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
 
     def _stock(self, saver):
         graph = getattr(zoo, self.graph)
@@ -141,3 +144,43 @@ class Case:
     async def cli(self, *arguments, status=0):
         done = await asyncio.to_thread(hitl, *self.command(*arguments), status=status)
         return done.stdout + done.stderr
+
+
+class Operator:
+    """Someone at the app: they press keys, and read the screen."""
+
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    @property
+    def text(self):
+        strips = self.app.screen._compositor.render_strips()
+        return "".join(strip.text.rstrip() + "\n" for strip in strips)
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.app.typeahead.keys.join()
+
+    async def type(self, text):
+        await self.press(*("space" if character == " " else character for character in text))
+
+    async def replace(self, text):
+        await self.press("f7", "backspace")
+        await self.type(text)
+
+    async def sees(self, *texts):
+        try:
+            await until(lambda: all(text in self.text for text in texts), 20)
+        except AssertionError:
+            pytest.fail(f"{texts} is not on this screen:\n{self.text}")
+
+    async def settles(self):
+        await until(lambda: not self.app.session.outbox.in_state("running"))
+        await until(
+            lambda: (
+                all(w.name in ("watch", "keys") for w in self.app.workers)
+                or len(self.app.screen_stack) > 1
+            )
+        )
+        await self.pilot.pause()

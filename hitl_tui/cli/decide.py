@@ -78,6 +78,7 @@ async def approve(
 @ids_argument
 @all_option
 @click.option("-m", "--message", default="", help="Why. The graph or the model gets it.")
+@click.option("--stop", is_flag=True, help='End the thread, even if the graph has a "no".')
 @value_option
 @remember_option
 @ignore_option

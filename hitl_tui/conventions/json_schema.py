@@ -61,7 +61,7 @@ def choices(schema: dict[str, Any], root: Any) -> tuple[Any, ...]:
 
 def example(schema: Any, root: Any, depth: int = 4) -> Any:
     schema = resolve(schema, root)
-    if "default" in schema:
+    if schema.get("default") is not None or ("default" in schema and "type" not in schema):
         return schema["default"]
     schema = options(schema, root)[0]
     if schema.get("type") != "boolean" and (listed := choices(schema, root)):

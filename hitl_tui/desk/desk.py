@@ -87,9 +87,6 @@ class Desk(Reading):
                 raise Stale(f"This decision would now do something else: it {plan.says}.")
             if plan.needs_force and not decision.force:
                 raise NeedsForce(f"{plan.needs_force} To go on, add --force.")
-            if plan.action.kind not in ("stop", "reopen", "fork"):
-                self.graphs.require_nodes(graph, pause)
-
             if plan.warning:
                 warn(plan.warning)
 

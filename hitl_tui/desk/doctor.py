@@ -59,7 +59,9 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
                 troubles["The last checkpoint is corrupt."] += 1
             elif thread.pauses and desk.graphs.can_load:
                 await desk.graphs.load_for([thread])
-                desk.graphs.require_nodes(desk.graphs.require(thread), thread.pauses[0])
+                graph = desk.graphs.require(thread)
+                if node := desk.planner(thread, thread.pauses[0]).missing_node:
+                    troubles[f"Waiting at {node}, which {graph} no longer has."] += 1
         except Refused as error:
             troubles[str(error)] += 1
     for trouble, number in troubles.most_common(10):

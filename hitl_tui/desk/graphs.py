@@ -90,20 +90,6 @@ class Graphs:
             raise Refused(f"The graph {name} does not load. {problem}")
         return name
 
-    def require_nodes(self, name: str, pause: Pause) -> None:
-        """Subgraphs that a node only calls are not in the shape; the runner checks those."""
-        nodes = self.shapes[name].nodes
-        outer = pause.path_to("")
-        paths = [task.node for task in pause.within[:1]]
-        if not outer or any(node.startswith(outer) for node in nodes):
-            paths += [pause.path_to(task.node) for task in pause.tasks if not task.is_call]
-        for path in paths:
-            if path not in nodes and not path.endswith(("__start__", "?")):
-                raise Refused(
-                    f"The code no longer fits this pause: {name} has no node {path}."
-                    " Put the node back, or reject the pause to stop its thread."
-                )
-
     async def unlock(self, type_: str, data: bytes) -> bytes | None:
         await self.load()
         for name, shape in self.shapes.items():

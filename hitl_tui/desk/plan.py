@@ -59,12 +59,27 @@ class Planner:
     def ignore(self) -> list[str]:
         return self.graph.ignore + self.node.ignore
 
+    @property
+    def missing_node(self) -> str | None:
+        """Subgraphs that a node builds as it runs are not in the shape; the runner checks those."""
+        pause, nodes = self.pause, self.shape.nodes
+        paths = [task.node for task in pause.within[:1]]
+        if any(node.startswith(pause.path_to("")) for node in nodes):
+            paths += [pause.path_to(task.node) for task in pause.tasks if not task.is_call]
+        named = (path for path in paths if nodes and not path.endswith(("__start__", "?")))
+        return next((path for path in named if path not in nodes), None)
+
     def plan(self, decision: Decision) -> Plan:
         pause = self.pause
         if pause.problem:
             raise Refused(f"This pause cannot be decided. {pause.problem}")
         if decision.verb == "reject":
             plan = self._reject(decision)
+        elif self.missing_node and not decision.ask_again:
+            raise Refused(
+                f"The code no longer fits this pause: {pause.graph} has no node"
+                f" {self.missing_node}. Put the node back, or reject the pause to stop its thread."
+            )
         elif decision.verb == "retry":
             plan = self._retry(decision)
         elif pause.kind in ("failed", "unconfirmed"):
@@ -127,15 +142,20 @@ class Planner:
 
     def _reject(self, decision: Decision) -> Plan:
         pause, message = self.pause, decision.message
-        if pause.kind_in_rows == "question":
+        tells_graph = not (decision.stop or self.missing_node)
+        if pause.kind_in_rows == "question" and tells_graph:
             convention = convention_of(pause)
             given = Send(with_message(decision.value, message)) if decision.has_value else None
             send = given or self._configured("reject", convention, message)
             if send := send or convention.reject(message):
                 return self._resume(send.value, convention)
         elif decision.has_value:
-            raise Refused(f"This pause is a {pause.kind}, and takes no value.")
-        if pause.kind in ("question", "breakpoint") and (tasks := self._tool_tasks()):
+            raise Refused("Rejecting this pause sends no value, so --value does not apply.")
+        if (
+            tells_graph
+            and pause.kind in ("question", "breakpoint")
+            and (tasks := self._tool_tasks())
+        ):
             action = Action(kind="refuse tools", message=message, tasks=[t.key for t in tasks])
             return Plan(action, "skips the tool call; the model gets your message")
         others = f", and ends its {count(self.others, 'other pause')}" if self.others else ""

@@ -45,6 +45,10 @@ class Runner:
         await asyncio.shield(self._hello)
         return child
 
+    @property
+    def pid(self) -> int | None:
+        return self._child.process.pid if self._child else None
+
     async def ask(self, op: str, **args: Any) -> Any:
         return await (await self._ready()).call(op, **args)
 

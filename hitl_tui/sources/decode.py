@@ -48,28 +48,33 @@ def unpack(type_: str | None, data: bytes | str | None) -> Any:
         if type_ == "json":
             return json.loads(data, object_hook=_revive)
         return _unpack(data) if type_ == "msgpack" else data
-    except RecursionError:
-        raise _too_deep() from None
-    except (ValueError, TypeError, LookupError) as error:
-        raise Unreadable(f"is corrupt ({error})") from None
+    except (ValueError, TypeError, LookupError, RecursionError) as error:
+        raise _unreadable(error) from None
 
 
 def _unpack(data: Any) -> Any:
     return ormsgpack.unpackb(data, ext_hook=Packed, option=ormsgpack.OPT_NON_STR_KEYS)
 
 
-def _too_deep() -> Unreadable:
-    return Unreadable(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+def _unreadable(error: Exception) -> Unreadable:
+    if isinstance(error, RecursionError) or "Recursion limit" in str(error):
+        return Unreadable(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+    return Unreadable(f"is corrupt ({error})")
 
 
 def plain(value: Any) -> Any:
     """JSON data all the way down."""
     try:
         return _plain(value, MAX_DEPTH)
-    except RecursionError:
-        raise _too_deep() from None
-    except (ValueError, TypeError, LookupError, OverflowError, AttributeError) as error:
-        raise Unreadable(f"is corrupt ({error})") from None
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        OverflowError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise _unreadable(error) from None
 
 
 _DONE = frozenset((str, int, bool, type(None), Word))

@@ -87,8 +87,8 @@ class HitlApp(App[None]):
 
     def on_mount(self) -> None:
         self.set_keymap(self.session.desk.settings.keys)
-        self.run_worker(self.session.inbox.watch())
-        self.run_worker(self.typeahead.run())
+        self.run_worker(self.session.inbox.watch(), "watch")
+        self.run_worker(self.typeahead.run(), "keys")
         self.set_interval(1, self._tick)
         self._redraw()
         self.call_after_refresh(self._warm_up)
@@ -116,7 +116,9 @@ class HitlApp(App[None]):
         if not self._is_due and self.is_running:
             self._is_due = True
             is_long_scan = self.session.inbox.loading and self.inbox_view.rows.items
-            self.set_timer(0.25 if is_long_scan else 0.005, self._redraw)
+            asyncio.get_running_loop().call_later(
+                0.25 if is_long_scan else 0, self.call_later, self._redraw
+            )
 
     def _redraw(self) -> None:
         self._is_due = False

@@ -13,7 +13,7 @@ from textual.widget import Widget
 from textual.widgets import Footer, Input, Static
 
 from hitl_tui.desk.plan import Plan
-from hitl_tui.model import Refused
+from hitl_tui.model import Decision, Refused
 from hitl_tui.render.lines import Line, wrap
 from hitl_tui.text import one_line, visible
 from hitl_tui.ui.bars import Note
@@ -87,23 +87,25 @@ class Choose(Dialog[str]):
             self.finish(event.widget.name)
 
 
-class Reject(Dialog[tuple[str, bool]]):
-    """Gives the message, and whether the operator would rather send a value."""
+class Reject(Dialog[tuple[Decision, bool]]):
+    """Gives the decision, and whether the operator would rather send a value."""
 
     BINDINGS = [
         Binding("enter", "reject(False)", "Reject", priority=True),
         Binding("ctrl+e", "reject(True)", "Send a value instead", priority=True),
+        Binding("ctrl+t", "stop", "Stop the thread instead", priority=True),
     ]
 
     def __init__(
         self,
         title: str,
         key: tuple[str, ...],
-        plan: Callable[[str], Plan] | None,
+        plan: Callable[[Decision], Plan] | None,
         takes_value: bool,
     ) -> None:
         super().__init__(title)
         self.key, self.plan, self.takes_value = key, plan, takes_value
+        self.decision = Decision(verb="reject")
         self.input = Input(
             placeholder="Why? This goes to the graph and the journal", select_on_focus=False
         )
@@ -119,13 +121,13 @@ class Reject(Dialog[tuple[str, bool]]):
 
     def on_input_changed(self) -> None:
         drafts, message = session_of(self).drafts, self.input.value
-        drafts[self.key] = message
+        drafts[self.key] = self.decision.message = message
         if not message:
             del drafts[self.key]
         if self.plan is None:
             return self.preview.show(Text("Next you will see what each pause is sent.", "dim"))
         try:
-            plan = self.plan(message)
+            plan = self.plan(self.decision)
         except Refused as error:
             return self.preview.show(Text(one_line(str(error)), "red"))
         says = Text(one_line(f"It {plan.words}." if plan.words else f"Sends {plan.says}", 600))
@@ -135,7 +137,12 @@ class Reject(Dialog[tuple[str, bool]]):
         return self.takes_value or parameters != (True,)
 
     def action_reject(self, with_value: bool) -> None:
-        self.finish((self.input.value, with_value))
+        self.decision.message = self.input.value
+        self.finish((self.decision, with_value))
+
+    def action_stop(self) -> None:
+        self.decision.stop = not self.decision.stop
+        self.on_input_changed()
 
 
 class Edit(Dialog[list[Any]]):

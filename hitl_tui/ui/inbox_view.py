@@ -161,15 +161,15 @@ class InboxView(HasPanes, Horizontal):
             dialog = Reject(
                 f"Reject: {summary(pause)}",
                 draft_key(pause, "message"),
-                lambda message: preview(session, pause, Decision(verb="reject", message=message)),
+                lambda decision: preview(session, pause, decision),
                 takes_value=pause.kind == "question",
             )
         if (given := await self.app.push_screen_wait(dialog)) is None:
             return
-        decision = Decision(verb="reject", message=given[0])
+        decision, with_value = given
         if marked:
             await self._in_bulk(marked, decision)
-        elif given[1]:
+        elif with_value:
             template = preview(session, pause, Decision(verb="reject", message="{message}")).action
             self.detail.shows_evidence = convention_of(pause).name == "plain"
             self._edit_value(pause, "reject", template.value or False, decision.message)
@@ -187,9 +187,8 @@ class InboxView(HasPanes, Horizontal):
         convention = convention_of(pause)
         if pause.kind != "question" or not (convention.calls or convention.is_picked):
             return await self._edit(pause)
-        picker = (Calls if convention.calls else Fields)(
-            f"Answer {pause.thread_id}", pause, convention
-        )
+        kind = Calls if convention.calls else Fields
+        picker = kind(f"Answer {pause.thread_id}", pause, convention)
         for value in await self.app.push_screen_wait(picker) or ():
             await decide(self.app, pause, Decision(verb="answer", value=value))
         return None

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from langgraph.channels import LastValue
+from pydantic import TypeAdapter
 
 from hitl_tui.model import Shape
 from hitl_tui.runner.child.tools import runs_tools
@@ -58,10 +59,17 @@ def edges_of(graph: Any) -> list[tuple[str, str, bool]]:
 
 
 def input_schema_of(graph: Any) -> Any:
-    try:
+    """Only a help for the editor: any type may be in a state, and pydantic knows only some."""
+    with suppress(Exception):
         return graph.get_input_jsonschema()
-    except Exception:  # any type may be in a state, and the schema is only a help
-        return {"type": "object", "properties": {key: {} for key in input_keys(graph) or ()}}
+    schema: dict[str, Any] = {"type": "object", "properties": {}, "$defs": {}}
+    for key in input_keys(graph) or ():
+        field: dict[str, Any] = {}
+        with suppress(Exception):
+            field = TypeAdapter(graph.channels[key].UpdateType).json_schema()
+        schema["$defs"] |= field.pop("$defs", {})
+        schema["properties"][key] = field
+    return schema
 
 
 def input_keys(graph: Any) -> list[str] | None:

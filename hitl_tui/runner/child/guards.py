@@ -71,7 +71,8 @@ def _prepare_tasks(real: Hook) -> Hook:
                 expected = task.checkpoint_id == checkpoint["id"] and task.key != task.id
                 # LangGraph would find nothing to do here, and go on as if it had been approved.
                 if expected and (task.key not in found or task.id not in (None, found[task.key])):
-                    run.abort("refused", f"The graph's code no longer fits at {task.node}.")
+                    way_on = "Put the code back, or reject the pause with --stop."
+                    run.abort("refused", f"The code no longer fits at {task.node}. {way_on}")
         return tasks
 
     return prepare

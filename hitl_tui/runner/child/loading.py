@@ -1,5 +1,6 @@
 """A configured graph, made ready to run: with its serializer, store, context and config."""
 
+import asyncio
 import copy
 import inspect
 import sqlite3
@@ -73,14 +74,17 @@ class Loader:
 
 def _file_store(db: Path, index: Any, ttl: Any) -> BaseStore:
     """What `store` in langgraph.json asks of a server: one that lasts, with that index."""
-    import asyncio
-
     from langgraph.store.sqlite import SqliteStore
 
     class Store(SqliteStore):
         async def abatch(self, ops: Any) -> Any:
             return await asyncio.to_thread(self.batch, ops)
 
+    if index and not hasattr(sqlite3.Connection, "enable_load_extension"):
+        raise Refused(
+            "store.index in langgraph.json needs a Python whose sqlite3 can load extensions. Use"
+            " such a one with --python, or name the graph's store in hitl.toml."
+        )
     path = SideFolder(db).file("store.db")
     connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
     store = Store(connection, index=index, ttl=ttl)

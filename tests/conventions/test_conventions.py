@@ -1,0 +1,170 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hitl_tui.conventions import convention_of, summary
+from hitl_tui.conventions.base import Verdict
+from hitl_tui.desk.plan import NeedsValue, Planner, decisions_of
+from hitl_tui.model import Decision, Pause, Refused, Shape, Task
+from hitl_tui.render.request import request
+from hitl_tui.settings import GraphSettings
+
+
+def pause(value, schema=None):
+    return Pause(
+        thread_id="t",
+        kind="question",
+        kind_in_rows="question",
+        head="c",
+        checkpoint_id="c",
+        tasks=[Task(node="review", key="k", ns="", checkpoint_id="c")],
+        paused_at="2027-01-01T00:00:00Z",
+        interrupt_id="i",
+        value=value,
+        response_schema=schema,
+    )
+
+
+def sent(verb, value, schema=None, **configured):
+    planner = Planner(pause(value, schema), 0, GraphSettings(**configured), Shape())
+    action = planner.plan(Decision(verb=verb, message="why")).action
+    return action.value if action.kind == "resume" else action.kind
+
+
+def fields(required=(), **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def inbox_request(**flags):
+    return {"action_request": {"action": "send", "args": {"to": "a"}}, "config": flags}
+
+
+BOOLEAN, TEXT = {"type": "boolean"}, {"type": "string"}
+OPTIONAL_TEXT = {"anyOf": [TEXT, {"type": "null"}], "default": None}
+ACCEPTED = [{"type": "accept", "args": {"action": "send", "args": {"to": "a"}}}]
+CAMEL = {
+    "actionRequests": [{"name": "pay", "args": {"n": 1}}],
+    "reviewConfigs": [{"actionName": "pay", "allowedDecisions": ["approve", "edit", "reject"]}],
+}
+ASK = {
+    "type": "ask_user",
+    "questions": [
+        {"question": "Name?", "type": "text"},
+        {
+            "question": "Days?",
+            "type": "multi_select",
+            "choices": [{"value": "Mon"}, {"value": "Tue"}],
+        },
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("value", "schema", "yes", "no"),
+    [
+        ("ok?", BOOLEAN, True, False),
+        ("ok?", fields(confirmed=BOOLEAN), {"confirmed": True}, {"confirmed": False}),
+        (
+            "ok?",
+            fields(["approved"], approved=BOOLEAN, limit={"default": 5}, reason=OPTIONAL_TEXT),
+            {"approved": True, "limit": 5, "reason": None},
+            {"approved": False, "limit": 5, "reason": "why"},
+        ),
+        (
+            inbox_request(allow_accept=True, allow_ignore=True),
+            None,
+            ACCEPTED,
+            [{"type": "ignore", "args": None}],
+        ),
+        ([inbox_request(allow_accept=True, allow_respond=True)], None, ACCEPTED, "stop"),
+        (
+            CAMEL,
+            None,
+            {"decisions": [{"type": "approve"}]},
+            {"decisions": [{"type": "reject", "message": "why"}]},
+        ),
+    ],
+)
+def test_known_conventions(value, schema, yes, no):
+    assert (sent("approve", value, schema, approve="not this"), sent("reject", value, schema)) == (
+        yes,
+        no,
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "schema", "no"),
+    [
+        ("ok?", None, "stop"),
+        ("plan?", {"enum": ["a", "b"]}, "stop"),
+        ("ok?", fields(["approved", "limit"], approved=BOOLEAN, limit={"type": "integer"}), "stop"),
+        (ASK, None, {"status": "cancelled"}),
+    ],
+)
+def test_an_unknown_yes_is_asked_for(value, schema, no):
+    with pytest.raises(NeedsValue):
+        sent("approve", value, schema)
+    assert sent("reject", value, schema) == no
+
+
+def test_settings_give_yes_and_no_and_the_node_s_come_first():
+    node = {"review": {"approve": "go", "reject": {"action": "cancel", "reason": "no: {message}"}}}
+    assert sent("approve", "ok?", approve=True) is True
+    assert sent("reject", "ok?", reject=False) is False
+    assert sent("approve", "ok?", approve=True, nodes=node) == "go"
+    assert sent("reject", "ok?", nodes=node) == {"action": "cancel", "reason": "no: why"}
+    assert sent("approve", "ok?", BOOLEAN, nodes={"review": {"approve": False}}) is False
+
+
+def test_a_configured_value_that_would_wedge_the_graph_is_refused():
+    with pytest.raises(Refused, match="list of 1 decision"):
+        sent("approve", CAMEL, nodes={"review": {"approve": True}})
+
+
+def test_replies_and_edits_take_each_convention_s_shape():
+    inbox = convention_of(pause(inbox_request(allow_respond=True, allow_edit=True)))
+    assert inbox.from_text("shorter") == [{"type": "response", "args": "shorter"}]
+    assert inbox.draft() == [{"type": "edit", "args": {"action": "send", "args": {"to": "a"}}}]
+    assert "allows edit, response" in inbox.problem(ACCEPTED)
+    edited = convention_of(pause(CAMEL)).from_verdicts([Verdict("edit", {"n": 2})])
+    assert edited == {
+        "decisions": [{"type": "edit", "editedAction": {"name": "pay", "args": {"n": 2}}}]
+    }
+    ask = convention_of(pause(ASK))
+    assert ask.from_fields({"0": "Ada", "1": ["Mon"]}) == {"answers": ["Ada", '["Mon"]']}
+    assert "JSON array" in ask.problem({"answers": ["Ada", "Mon"]})
+    assert decisions_of(pause(ASK)) == ["reject", "answer"]
+
+
+def test_a_schema_s_reference_is_never_fetched(tmp_path):
+    (tmp_path / "schema.json").write_text("true")
+    assert "cannot be checked" in convention_of(
+        pause("?", {"$ref": (tmp_path / "schema.json").as_uri()})
+    ).problem(1)
+
+
+KEYS = "type name args action_requests review_configs action_name allowed_decisions action_request"
+KEYS += (
+    " config allow_accept questions choices properties required enum anyOf $ref approved default"
+)
+WORDS = st.sampled_from(
+    [*KEYS.split(), "tool_approval", "ask_user", "approve", "object", "boolean"]
+)
+anything = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 1) | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=4),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=400)
+@given(anything, anything)
+def test_any_payload_can_be_shown_and_rejected(value, schema):
+    waiting = pause(value, schema)
+    assert "\n" not in summary(waiting)
+    assert list(request(waiting))
+    assert convention_of(waiting).problem(convention_of(waiting).draft()) != ""
+    try:
+        assert sent("reject", value, schema) is not None
+    except Refused as error:
+        assert "would not take" in str(error)

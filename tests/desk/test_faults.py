@@ -1,0 +1,10 @@
+import os
+
+from tests import faults
+
+
+async def test_a_short_fault_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZOO", os.environ["ZOO"])  # the run points it elsewhere
+    found = await faults.run(tmp_path, decisions=80, kills=9, seed="1")
+    assert (found["twice unasked"], found["unapproved"], found["lost"]) == (0, 0, 0)
+    assert found["effects"] > 40
