@@ -65,6 +65,48 @@ def task_key(checkpoint_id: str, node_or_send_index: str | int) -> str:
     return f"{checkpoint_id}/{node_or_send_index!r}"
 
 
+class Decision(Model):
+    """What someone wants done about a pause. `value` counts only if it was given."""
+
+    verb: Verb
+    value: Any = None
+    message: str = ""
+    update: dict[str, Any] | None = None
+    force: bool = False
+    ask_again: bool = False
+    stop: bool = False  # reject by ending the thread, even where the graph has a "no"
+    ignore: list[str] = []  # payload fields that may differ on resume
+    remember: bool = False
+    graph: str | None = None  # the choice, where several graphs fit
+
+    @property
+    def has_value(self) -> bool:
+        return "value" in self.model_fields_set
+
+
+class Ruling(Model):
+    """What one rule or handler says."""
+
+    action: Literal["approve", "reject", "ask"]
+    by: str = ""
+    message: str = ""
+    value: list[Any] = []  # the resume value, if it gives one; in a list, as null is a value
+    after: float = 0  # seconds from the pause until it applies
+    is_broken: bool = False
+
+
+class Judgement(Model):
+    """What the rules and handlers together make of a pause."""
+
+    decision: Decision | None = None  # None leaves it to a person
+    by: str = ""
+    why: str = ""  # the reason for leaving it, if there is more to say than "nothing matched"
+    filled: dict[int, Ruling] = {}  # the calls of a batch that need no person
+    due: datetime | None = None  # when a deadline will decide it
+    due_verb: str = ""
+    review_at: datetime | None = None
+
+
 class Pause(Model):
     """One thing that waits in the inbox."""
 
@@ -95,6 +137,7 @@ class Pause(Model):
     has_output: bool = False  # the node returned, and then its router raised
     keeps_results: bool = False  # the results of its finished tool calls are stored
     archived: bool = False
+    judgement: Judgement | None = None
     kind_in_rows: Kind  # before the journal and the graph's code had their say
 
     @property
@@ -165,25 +208,6 @@ class Shape(Model):
     problem: str | None = None  # why it does not load
 
 
-class Decision(Model):
-    """What someone wants done about a pause. `value` counts only if it was given."""
-
-    verb: Verb
-    value: Any = None
-    message: str = ""
-    update: dict[str, Any] | None = None
-    force: bool = False
-    ask_again: bool = False
-    stop: bool = False  # reject by ending the thread, even where the graph has a "no"
-    ignore: list[str] = []  # payload fields that may differ on resume
-    remember: bool = False
-    graph: str | None = None  # the choice, where several graphs fit
-
-    @property
-    def has_value(self) -> bool:
-        return "value" in self.model_fields_set
-
-
 class Action(Model):
     """What the runner does."""
 
@@ -235,8 +259,12 @@ class Entry(Model):
     kind: Kind | None = None
     next: list[str] = []
     shown: Any = None
+    response_schema: Any = None
+    paused_at: datetime | None = None
+    inner_checkpoint_id: str | None = None  # the pause's own, which differs in a subgraph
+    others: int = 0  # how many other pauses the thread had
     action: Action
-    sealed: tuple[str, str] | None = None  # `shown`, `message` and `action`, encrypted
+    sealed: tuple[str, str] | None = None  # what was shown and sent, encrypted
     task_id: str | None = None
     slot: int = 0  # which of the task's questions it answers
     ignore: list[str] = []

@@ -5,14 +5,15 @@ import json
 import os
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
 
 from hitl_tui.model import Model, Refused
-from hitl_tui.text import parse_json
+from hitl_tui.text import parse_json, seconds_of
 
 OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
 GENERIC_NAMES = ("graph", "app", "builder", "workflow")
@@ -38,6 +39,23 @@ class GraphSettings(NodeSettings):
     nodes: dict[str, NodeSettings] = {}
 
 
+Seconds = Annotated[float, BeforeValidator(lambda given: seconds_of(str(given)))]
+
+
+class RuleSettings(Table):
+    name: str = Field(min_length=1)
+    when: str
+    action: Literal["approve", "reject", "ask"]
+    message: str = ""
+    value: JsonValue = None
+    after: Seconds = 0
+
+
+class NotifySettings(Table):
+    urls: list[str] = []
+    overdue: Seconds = 0
+
+
 class OwnFile(Table):
     db: str = "checkpoints.db"
     python: str | None = None
@@ -48,6 +66,11 @@ class OwnFile(Table):
     theme: str = "hitl-dark"
     keys: dict[str, str] = {}
     graphs: dict[str, GraphSettings] = {}
+    rules: list[RuleSettings] = []
+    handlers: list[str] = []
+    handler_seconds: float = Field(default=10, gt=0)
+    most_in_a_row: int = Field(default=25, ge=1)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
 
 
 def _path_of(entry: Any) -> Any:
@@ -91,24 +114,53 @@ class Settings(OwnFile):
         return {key: str(value) for key, value in env.items() if value is not None}
 
     def remember(self, graph: str, node: str, values: dict[str, Any]) -> None:
-        """Write a node's settings into hitl.toml, keeping the rest of the file as it is."""
         import tomlkit
 
-        document = tomlkit.parse(_read(self.file) if self.file.exists() else "")
-        table: Any = document
-        for key, holds_tables in (("graphs", True), (graph, True), ("nodes", True), (node, False)):
-            if key not in table:
-                inline = isinstance(table, tomlkit.items.InlineTable)
-                table[key] = tomlkit.inline_table() if inline else tomlkit.table(holds_tables)
-            table = table[key]
-        for key, value in values.items():
-            if isinstance(value, dict):
-                value, fields = tomlkit.inline_table(), value
-                value.update(fields)
-            table[key] = value
-        self.file.write_text(tomlkit.dumps(document), encoding="utf-8")
+        with self._editing() as table:
+            for key, holds_tables in (
+                ("graphs", True),
+                (graph, True),
+                ("nodes", True),
+                (node, False),
+            ):
+                if key not in table:
+                    inline = isinstance(table, tomlkit.items.InlineTable)
+                    table[key] = tomlkit.inline_table() if inline else tomlkit.table(holds_tables)
+                table = table[key]
+            for key, value in values.items():
+                if isinstance(value, dict):
+                    value, fields = tomlkit.inline_table(), value
+                    value.update(fields)
+                table[key] = value
         nodes = self.graphs[graph].nodes
         nodes[node] = nodes.get(node, NodeSettings()).model_copy(update=values)
+
+    def add_rule(self, rule: RuleSettings) -> None:
+        import tomlkit
+
+        fields = rule.model_dump(exclude_unset=True)
+        fields["when"] = tomlkit.string(
+            rule.when, literal=rule.when.isprintable() and "'" not in rule.when
+        )
+        with self._editing() as document:
+            document.setdefault("rules", tomlkit.aot()).append(fields)
+        self.rules.append(rule)
+
+    @contextmanager
+    def _editing(self) -> Iterator[Any]:
+        """hitl.toml, with its comments and layout kept. It is replaced whole, or not at all."""
+        import tomlkit
+
+        try:
+            document = tomlkit.parse(_read(self.file) if self.file.exists() else "")
+            yield document
+            file = self.file.resolve()
+            draft = file.with_name(f".{file.name}.{os.getpid()}")
+            draft.touch(file.stat().st_mode & 0o777 if file.exists() else 0o666)
+            draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+            draft.replace(file)
+        except (OSError, ValueError) as error:
+            raise Refused(f"Cannot update {self.file}: {error}") from None
 
 
 def load(
@@ -172,9 +224,17 @@ def _parse(model: type[M], path: Path) -> M:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Refused(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the top level"
-        cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        first = max(error.errors(), key=lambda found: found["type"] == "extra_forbidden")
+        steps = (
+            f" (number {step + 1})" if isinstance(step, int) else f".{step}"
+            for step in first["loc"]
+        )
+        place = "".join(steps).removeprefix(".") or "the top level"
+        cause = (
+            "there is no such setting"
+            if first["type"] == "extra_forbidden"
+            else first["msg"].removeprefix("Value error, ")
+        )
         raise Refused(f"{path}, at {place}: {cause}.") from None
 
 

@@ -10,6 +10,7 @@ from hitl_tui.model import Refused
 
 MAX_TYPED_BYTES = 16 * 1024 * 1024
 MAX_TYPED_DEPTH = 100
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 MASK = "********"
 
 # Controls, and whatever Unicode lets draw as nothing or reorder its neighbours. U+FE0F is
@@ -101,9 +102,13 @@ def check_value(value: Any, depth: int = 0) -> None:
     """Raise for what a checkpoint cannot store: LangGraph finds out only after the node has run."""
     if depth > MAX_TYPED_DEPTH:
         raise RecursionError
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | tuple):
+        if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
+            raise ValueError("the keys of a JSON object are texts")
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
             check_value(item, depth + 1)
+    elif not isinstance(value, str | int | float | None):
+        raise ValueError(f"a {type(value).__name__} is not JSON")
     elif isinstance(value, float) and not math.isfinite(value):
         raise ValueError("JSON has no NaN or infinity")
     elif isinstance(value, int) and not -(2**63) <= value < 2**64:
@@ -123,12 +128,26 @@ def masked(key: str, value: Any) -> Any:
     return _URL_PASSWORD.sub(rf"\1{MASK}@", value) if isinstance(value, str) else value
 
 
+def seconds_of(text: str) -> float:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)([smhdw])", text)
+    if not match:
+        raise ValueError(f'"{text}" is not a length of time, such as 90s, 15m, 4h or 2d')
+    return float(match[1]) * UNITS[match[2]]
+
+
+def span(seconds: float) -> str:
+    for unit in "dhm":
+        if seconds >= UNITS[unit]:
+            return f"{int(seconds // UNITS[unit])}{unit}"
+    return f"{max(int(seconds), 0)}s"
+
+
 def age(since: datetime) -> str:
-    seconds = max(0, int((datetime.now(UTC) - since).total_seconds()))
-    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= size:
-            return f"{seconds // size}{unit}"
-    return f"{seconds}s"
+    return span((datetime.now(UTC) - since).total_seconds())
+
+
+def time_left(until: datetime) -> str:
+    return span((until - datetime.now(UTC)).total_seconds())
 
 
 def count(number: int, noun: str) -> str:

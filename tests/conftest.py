@@ -1,4 +1,6 @@
+import asyncio
 import os
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -8,8 +10,10 @@ from langgraph.pregel import Pregel
 
 from hitl_tui import settings
 from hitl_tui.desk.desk import Desk
+from hitl_tui.ui import inbox_view
+from hitl_tui.ui.app import HitlApp
 from tests.fixtures import zoo
-from tests.helpers import ZOO, Case
+from tests.helpers import ZOO, Case, Operator
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
@@ -61,3 +65,22 @@ async def own_desk(tmp_path):
     yield make
     for desk in opened:
         await desk.__aexit__()
+
+
+@pytest.fixture
+def operate(monkeypatch):
+    @asynccontextmanager
+    async def open_app(desk, size=(120, 34), guarded=False):
+        if not guarded:  # a test reads faster than a person
+            monkeypatch.setattr(inbox_view, "REPEAT_SECONDS", 0)
+            monkeypatch.setattr(inbox_view, "SLIDE_SECONDS", 0)
+        app = HitlApp(desk)
+        async with app.run_test(size=size, notifications=True) as pilot:
+            operator = Operator(app, pilot)
+            await operator.sees("● live")
+            await desk.graphs.load()
+            await app.session.inbox.poll()
+            yield operator
+        await asyncio.wait_for(app.session.outbox.close(), 30)
+
+    return open_app

@@ -19,7 +19,7 @@ from hitl_tui import settings
 from hitl_tui.desk.bulk import Order, send
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.inbox import Inbox
-from hitl_tui.model import Decision
+from hitl_tui.model import Decision, Refused
 
 ZOO = Path(__file__).with_name("fixtures") / "zoo.py"
 GRAPHS = ("plain_sync", "subgraph_async", "send_async", "functional_sync")
@@ -52,7 +52,10 @@ async def operator(folder, chance):
         inbox = Inbox(desk)
         while True:
             await desk.graphs.load()
-            await desk.graphs.runner.ask("guards")
+            try:
+                await desk.graphs.runner.ask("guards")
+            except Refused:  # it was killed just now
+                continue
             await inbox.poll()
             if not inbox.items:
                 await asyncio.sleep(0.02)
@@ -79,20 +82,24 @@ def start(role, folder, seed):
 async def run(folder, decisions, kills, seed):
     (folder / "app.db").touch()
     os.environ["ZOO"] = str(folder)
-    done = Counter()
+    done, killed = Counter(), set()
 
     async def keep_killing(chance):
         process = None
         while done["kills"] < kills or done["decisions"] < decisions:
             process = process or await start("operator", folder, chance.random())
-            for _ in range(chance.randint(1, 3 * decisions // kills)):
-                runner = await asyncio.wait_for(process.stdout.readline(), 120)
+            # It prints its runner's id as each decision begins.
+            turns = chance.randint(1, 3 * decisions // kills)
+            while turns:
+                runner = int(await asyncio.wait_for(process.stdout.readline(), 120))
+                turns -= runner not in killed
             # Where in a decision the kill lands: about as long as one takes.
             await asyncio.sleep(chance.uniform(0, 0.08))
             victims = chance.choice([["operator"], ["runner"], ["operator", "runner"]])
             if "runner" in victims:
+                killed.add(runner)
                 with suppress(ProcessLookupError):
-                    os.kill(int(runner), signal.SIGKILL)
+                    os.kill(runner, signal.SIGKILL)
             if "operator" in victims:
                 process.kill()
                 await process.wait()

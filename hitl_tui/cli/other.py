@@ -18,6 +18,7 @@ def open_app(
 ) -> None:
     async def work(desk: "Desk") -> int | None:
         await desk.source.check()
+        await desk.judge.check()
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             fail("The app needs a terminal. For scripts there are commands: see --help.")
         from hitl_tui.ui.app import run_app
@@ -37,6 +38,22 @@ def demo() -> None:
 
     with TemporaryDirectory(prefix="hitl-demo-", ignore_cleanup_errors=True) as folder:
         open_app(lambda: demo.set_up(folder, given_options().get("db")), demo.keep_arriving)
+
+
+@desk_command("watch")
+@click.option("--once", is_flag=True, help="Do what is due now, and exit; for cron.")
+@click.option("--dry-run", is_flag=True, help="Show what the rules would do, now and in the past.")
+@click.option("--json", "as_json", is_flag=True, help="With --dry-run, print one JSON document.")
+async def watch(desk: "Desk", once: bool, dry_run: bool, as_json: bool) -> int | None:
+    """Apply rules and handlers, and send notifications, without a screen."""
+    from hitl_tui.cli import watching
+
+    if as_json and not dry_run:
+        fail("--json goes with --dry-run. `hitl-tui log --json` has what watch has decided.")
+    if dry_run:
+        await watching.dry_run(desk, as_json)
+        return None
+    return await watching.watch(desk, once)
 
 
 @desk_command("doctor")

@@ -14,7 +14,7 @@ from hitl_tui.desk.filters import matching
 from hitl_tui.desk.plan import NeedsValue
 from hitl_tui.model import Decision, Event, Pause, Refused, Result
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
-from hitl_tui.render.request import evidence
+from hitl_tui.render.request import evidence, judgement_note
 from hitl_tui.render.results import result_line, result_lines
 from hitl_tui.render.values import change_lines
 from hitl_tui.text import count, one_line, to_json, visible
@@ -31,6 +31,8 @@ def report(result: Result, as_json: bool, in_list: bool = False) -> int:
         yield from say(f"  thread {one_line(result.thread_id)}", "dim")
         for pause in result.pauses:
             yield Line(Text(summary(pause)), Text(f"  {pause.id}  {pause.kind}  ", "cyan"))
+            if note := judgement_note(pause.judgement):
+                yield from indented(say(note, "dim"), "    ")
 
     if as_json:
         document = output.result_json(result)
@@ -101,8 +103,7 @@ async def _send_many(
     desk: Desk, pauses: list[Pause], decision: Decision, as_json: bool, skips_are_fine: bool
 ) -> int:
     threads = {thread.id: thread for thread in await desk.read({p.thread_id for p in pauses})}
-    await desk.graphs.load_for(threads.values())
-    orders, skipped = in_bulk(desk, threads, pauses, decision)
+    orders, skipped = await in_bulk(desk, threads, pauses, decision)
     for warning in dict.fromkeys(order.warning for order in orders if order.warning):
         click.echo(warning, err=True)
     results: list[tuple[Pause, Result]] = []

@@ -11,9 +11,9 @@ from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.plan import Plan, decisions_of
 from hitl_tui.diff import ABSENT, Change
 from hitl_tui.model import Decision, Refused, State
-from hitl_tui.render.lines import BLANK, Line, facts, heading, indented
+from hitl_tui.render.lines import BLANK, Line, facts, heading
 from hitl_tui.render.request import request
-from hitl_tui.render.values import missing_lines, outline
+from hitl_tui.render.values import outline, state_lines
 from hitl_tui.text import age, one_line, to_json
 
 
@@ -36,6 +36,8 @@ def _plan_json(plan: Plan | str) -> dict[str, Any]:
 
 async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
     thread, pause = await desk.find(id)
+    if desk.judge.has_policy:
+        await desk.judge.judge([(thread, pause)], keep=False)
     state = await desk.state(thread, pause.checkpoint_id)
     changed, traceback = await desk.changed(pause), await desk.traceback(pause)
     inputs = [
@@ -83,10 +85,7 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
         for title, value in (*(("Input", v) for v in inputs), ("Metadata", pause.metadata)):
             if value:
                 yield from heading(title)
-                yield from indented(outline(value))
-        yield from heading("State")
-        yield from indented(missing_lines(state))
-        if state.values or not state.missing:
-            yield from indented(outline(state.values))
+                yield from outline(value)
+        yield from state_lines(state)
 
     output.print_lines(lines())

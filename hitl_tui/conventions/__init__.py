@@ -3,15 +3,23 @@
 from typing import Any
 
 from hitl_tui.conventions.agent_inbox import AgentInbox
+from hitl_tui.conventions.approval import Approval
 from hitl_tui.conventions.ask_user import AskUser
-from hitl_tui.conventions.base import Convention
+from hitl_tui.conventions.base import Call, Convention
 from hitl_tui.conventions.middleware import Batched, PerCall
 from hitl_tui.conventions.response_schema import ResponseSchema
 from hitl_tui.model import Pause
 from hitl_tui.text import one_line
 
 # The first that fits wins.
-CONVENTIONS: tuple[type[Convention], ...] = (Batched, PerCall, AgentInbox, AskUser, ResponseSchema)
+CONVENTIONS: tuple[type[Convention], ...] = (
+    Approval,
+    Batched,
+    PerCall,
+    AgentInbox,
+    AskUser,
+    ResponseSchema,
+)
 
 
 def convention_of(pause: Pause) -> Convention:
@@ -20,6 +28,11 @@ def convention_of(pause: Pause) -> Convention:
         return next((c for c in CONVENTIONS if c.fits(value, schema)), Convention)(value, schema)
     except (TypeError, AttributeError, LookupError):  # it only looked like one
         return Convention(value, schema)
+
+
+def calls_of(pause: Pause) -> tuple[Call, ...]:
+    """The tool calls that a pause proposes, each with its `name` and `args`."""
+    return convention_of(pause).calls
 
 
 def summary(pause: Pause) -> str:

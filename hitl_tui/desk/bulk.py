@@ -20,10 +20,12 @@ class Order:
     warning: str = ""
 
 
-def in_bulk(
+async def in_bulk(
     desk: Desk, threads: Mapping[str, Thread], pauses: Sequence[Pause], decision: Decision
 ) -> tuple[list[Order], list[tuple[Pause, Refused]]]:
     """The orders that may go together, and the pauses that are left waiting, with the reason."""
+    await desk.graphs.load_for(threads.values())
+    await desk.judge.fill([(threads[p.thread_id], p) for p in pauses if p.thread_id in threads])
     orders, skipped = [], []
     for pause in pauses:
         try:

@@ -11,10 +11,12 @@ from typing import Any, Self, TypeVar
 
 from hitl_tui.desk import standing
 from hitl_tui.desk.forks import last_question, plan_fork
+from hitl_tui.desk.judge import Judge
 from hitl_tui.desk.plan import NeedsForce, Plan
 from hitl_tui.desk.reading import GONE, Reading, pause_in
 from hitl_tui.desk.remember import to_remember
-from hitl_tui.model import Action, Decision, Entry, Pause, Refused, Result, Stale, Thread
+from hitl_tui.model import Action, Decision, Entry, Judgement, Pause, Refused, Result, Stale, Thread
+from hitl_tui.policy.handlers import Handler
 from hitl_tui.runner.client import Listener
 from hitl_tui.runner.protocol import Job, Shown
 from hitl_tui.settings import Settings
@@ -27,6 +29,7 @@ class Desk(Reading):
         super().__init__(settings)
         self.in_flight: set[asyncio.Future[Any]] = set()
         self.streams_tokens = False
+        self.judge = Judge(self)
 
     async def __aenter__(self) -> Self:
         return self
@@ -97,13 +100,13 @@ class Desk(Reading):
             remembered = to_remember(decision, planner.node.ignore, ignore)
             job = await self._job(graph, thread, pause, plan.action, planner.ignore, ignore)
             entry = self._entry(job, decision.verb, decision.message, by)
-            entry.ignore = ignore
+            entry.ignore, entry.others = ignore, planner.others
             result = await self._carry_out(job, entry, listener)
             if remembered and result.ok:
                 try:
                     self.settings.remember(graph, pause.where, remembered)
-                except (OSError, ValueError, Refused) as error:
-                    result.detail = f"It could not be remembered in {self.settings.file}: {error}"
+                except Refused as error:
+                    result.detail = f"It was not remembered. {error}"
             return result
 
     async def _thread_in_turn(self, thread_id: str, graph: str | None = None) -> Thread | None:
@@ -114,6 +117,7 @@ class Desk(Reading):
         return None
 
     async def plan(self, thread: Thread, pause: Pause, decision: Decision) -> Plan:
+        await self.judge.fill([(thread, pause)])
         plan = self.planner(thread, pause).plan(decision)
         if plan.action.kind == "fork":
             history = await self.history(thread.id, subgraphs=True)
@@ -193,6 +197,8 @@ class Desk(Reading):
             action=job.action,
         )
         if pause:
+            entry.response_schema, entry.paused_at = pause.response_schema, pause.paused_at
+            entry.inner_checkpoint_id = pause.checkpoint_id
             entry.kind, entry.next, entry.shown = pause.kind, pause.next, pause.value
             entry.task_id, entry.slot, entry.edits = pause.task_id, pause.answers, pause.edits
         return entry
@@ -204,9 +210,10 @@ class Desk(Reading):
         run = await runner.prepare(job, str(self.journal.lease))
         is_secret = self.graphs.shapes[job.graph].encrypts
         if entry and is_secret:
-            secret = entry.model_dump(include={"shown", "message", "action"})
+            secret = entry.model_dump(include={"shown", "response_schema", "message", "action"})
             entry.sealed = await runner.ask("seal", graph=job.graph, value=secret)
-            entry.shown, entry.message, entry.action = None, "", Action(kind=job.action.kind)
+            entry.shown = entry.response_schema = None
+            entry.message, entry.action = "", Action(kind=job.action.kind)
         if entry:
             replaced = (
                 await self._open_entry(pause) if pause and pause.kind == "unconfirmed" else None
@@ -246,11 +253,43 @@ class Desk(Reading):
         result.pauses = list(thread.pauses) if thread else []
 
     async def start(
-        self, graph: str, value: Any, thread_id: str | None = None, listener: Listener | None = None
+        self,
+        graph: str,
+        value: Any,
+        thread_id: str | None = None,
+        listener: Listener | None = None,
+        *,
+        handlers: Sequence[Handler] = (),
     ) -> Result:
-        return await self._to_the_end(
-            self._start(graph, value, thread_id or str(uuid.uuid4()), listener)
-        )
+        """Runs until the graph ends, or pauses on something that rules and handlers leave open."""
+        thread_id = thread_id or str(uuid.uuid4())
+        await self.judge.check()
+        result = await self._to_the_end(self._start(graph, value, thread_id, listener))
+        judged: dict[str, Judgement | None] = {}
+        while (handlers or self.judge.has_policy) and result.ok and result.pauses:
+            thread = await self.thread(thread_id)
+            await self.judge.judge(
+                [(thread, p) for p in thread.pauses if p.id not in judged], handlers
+            )
+            for pause in thread.pauses:
+                pause.judgement = judged.setdefault(pause.id, pause.judgement)
+            result.pauses = list(thread.pauses)
+            due = [(p, p.judgement) for p in thread.pauses if p.judgement and p.judgement.decision]
+            if not due:
+                return (
+                    result
+                    if thread.pauses or thread.status == "running"
+                    else result.model_copy(update={"outcome": "finished"})
+                )
+            pause, judgement = due[0]
+            decision, judgement.decision = judgement.decision, None
+            assert decision
+            try:
+                step = await self.decide(pause, decision, listener=listener, by=judgement.by)
+                result = step.model_copy(update={"ran": result.ran + step.ran})
+            except Refused as error:  # or a watcher with the same rules came first
+                judgement.why = f"{judgement.by}: {error}"
+        return result
 
     async def _start(
         self, graph: str, value: Any, thread_id: str, listener: Listener | None

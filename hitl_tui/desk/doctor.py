@@ -87,6 +87,10 @@ async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
     except Refused as error:
         yield Finding("problem", "runner", str(error))
         return
+    try:
+        await desk.judge.check()
+    except Refused as error:
+        yield Finding("problem", "handlers", str(error))
     await graphs.load()
     for name, shape in graphs.shapes.items():
         if shape.problem:

@@ -13,9 +13,9 @@ from hitl_tui.conventions import convention_of, summary
 from hitl_tui.desk.reading import Reading
 from hitl_tui.desk.standing import status_of
 from hitl_tui.model import Entry, Pause, Refused, Thread
+from hitl_tui.text import seconds_of
 
 T = TypeVar("T")
-UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 TERM = re.compile(r'([-!]?)(?:([\w.]+):)?(?:"([^"]*)"?|(\S*))')
 
 
@@ -55,13 +55,6 @@ ENTRY_FIELDS: dict[str, Callable[[Entry], Any]] = {
 }
 
 
-def seconds_of(text: str) -> float:
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)([smhdw])", text)
-    if not match:
-        raise ValueError(f'"{text}" is not a length of time, such as 90s, 15m, 4h or 2d')
-    return float(match[1]) * UNITS[match[2]]
-
-
 def select_items(items: list[Item], query: str) -> list[Item]:
     """Archived pauses are left out unless `is:archived` asks for them."""
     if not any(term[2] == "is" for term in TERM.finditer(query)):
@@ -71,10 +64,10 @@ def select_items(items: list[Item], query: str) -> list[Item]:
 
 async def matching(desk: Reading, query: str) -> list[Pause]:
     select_items([], query)  # a mistake in it shows before the scan
-    pauses = await desk.pauses()
-    if not query:
-        return [pause for pause in pauses if not pause.archived]
-    return [item.pause for item in select_items(list(map(Item, pauses)), query)]
+    pauses = await desk.pauses(archived=bool(query))
+    return (
+        [item.pause for item in select_items(list(map(Item, pauses)), query)] if query else pauses
+    )
 
 
 def select_entries(entries: list[Entry], query: str) -> list[Entry]:

@@ -5,13 +5,15 @@ from hitl_tui.model import Action, Checkpoint, Refused, Thread
 from hitl_tui.text import count
 
 
+def no_checkpoint(thread_id: str, checkpoint_id: str) -> Refused:
+    way_on = "`hitl-tui history` lists those that it has."
+    return Refused(f"Thread {thread_id} has no checkpoint {checkpoint_id}. {way_on}")
+
+
 def plan_fork(thread: Thread, history: list[Checkpoint], checkpoint_id: str) -> Plan:
     chosen = next((c for c in history if c.checkpoint_id == checkpoint_id), None)
     if chosen is None:
-        raise Refused(
-            f"Thread {thread.id} has no checkpoint {checkpoint_id}."
-            " `hitl-tui history` lists those that it has."
-        )
+        raise no_checkpoint(thread.id, checkpoint_id)
     start, notes = chosen, []
     if chosen.ns:
         start = next(c for c in reversed(history) if not c.ns and c.checkpoint_id < checkpoint_id)

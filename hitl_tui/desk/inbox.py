@@ -24,6 +24,7 @@ class Inbox:
         self.items: list[Item] = []  # oldest first
         self.waiting = 0  # those that are not archived
         self.loading, self.was_loaded = True, False
+        self.version = 0  # rises with every change
         self._arrivals = 0
         self.problem: str | None = None  # why it is not live
         self._items_of: dict[str, list[Item]] = {}
@@ -32,25 +33,31 @@ class Inbox:
         self._shapes_seen: object = ()
         self._lock = asyncio.Lock()
 
+    @property
+    def is_classified(self) -> bool:
+        """Whether every pause has its graph and its final kind."""
+        graphs = self.desk.graphs
+        return not self.loading and (graphs.shapes is self._shapes_seen or not graphs.can_load)
+
     async def watch(self) -> None:
         while True:
             await self.poll()
             await asyncio.sleep(0.5 if self.problem else POLL_SECONDS)
 
-    async def poll(self) -> None:
+    async def poll(self, now: bool = False) -> None:
         async with self._lock:
             before = self.problem
             try:
-                await self._poll()
+                await self._poll(now)
                 self.problem = None
             except Refused as error:
                 self.problem = str(error)
             if self.problem != before:
                 self.changed()
 
-    async def _poll(self) -> None:
+    async def _poll(self, surely: bool) -> None:
         self._dirty |= await self.desk.journal.changes()
-        written = None if self.loading else await self.desk.source.changes(self.threads)
+        written = None if self.loading else await self.desk.source.changes(self.threads, surely)
         if written is None:
             await self._scan()
         self._dirty |= written or set()
@@ -62,8 +69,9 @@ class Inbox:
 
         graphs = self.desk.graphs
         if len(graphs.shapes) == len(graphs.names) and graphs.shapes is not self._shapes_seen:
-            self._shapes_seen = graphs.shapes
+            shapes = graphs.shapes
             await self._classify([t for t in self.threads.values() if t.pauses])
+            self._shapes_seen = shapes
         now = time.time()
         if due := [self.threads[id] for id, at in self._due.items() if at <= now]:
             await self._put(due, waited=True)
@@ -113,6 +121,7 @@ class Inbox:
                 items[:] = [item for item in items if item not in young]
         self._items_of |= fresh
         self._replace(old, [item for items in fresh.values() for item in items])
+        self.version += 1
         self.changed()
 
     def _replace(self, old: list[Item], new: list[Item]) -> None:

@@ -40,14 +40,14 @@ class Outbox:
     def in_state(self, state: str) -> list[Activity]:
         return [activity for activity in self.activities if activity.state == state]
 
-    def decide(self, title: str, orders: list[Order]) -> None:
+    def decide(self, title: str, orders: list[Order], can_undo: bool = True) -> None:
         """Sends after the undo wait. Nothing is in the journal, or sent, before that."""
         orders = [order for order in orders if order.pause.id not in self.taken]
         if not orders:
             return
         self.taken.update(order.pause.id for order in orders)
         thread_id = orders[0].pause.thread_id if len(orders) == 1 else None
-        wait = self.desk.settings.undo_seconds
+        wait = self.desk.settings.undo_seconds * can_undo
         due = time.monotonic() + wait if wait else 0
 
         async def work(activity: Activity) -> None:

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hitl_tui.conventions import convention_of, with_message
-from hitl_tui.conventions.base import Convention, Send
+from hitl_tui.conventions.base import Convention, Send, Verdict
 from hitl_tui.model import Action, Decision, Pause, Refused, Shape, Task, Verb
+from hitl_tui.policy.combine import verdict_of
 from hitl_tui.settings import GraphSettings, NodeSettings
-from hitl_tui.text import count, to_json
+from hitl_tui.text import check_value, count, to_json
 
 
 class NeedsValue(Refused):
@@ -122,6 +123,12 @@ class Planner:
         return None if value is None else Send(with_message(value, message))
 
     def _resume(self, value: Any, convention: Convention) -> Plan:
+        try:
+            check_value(value)
+        except (ValueError, RecursionError) as error:
+            raise Refused(
+                f"This value cannot be sent: {str(error) or 'it is nested too deeply'}."
+            ) from None
         if problem := convention.problem(value):
             raise Refused(f"The graph would not take this value: {problem}.")
         return Plan(Action(kind="resume", value=value))
@@ -130,6 +137,14 @@ class Planner:
         convention = convention_of(self.pause)
         if decision.has_value:
             return self._resume(decision.value, convention)
+        filled = self.pause.judgement.filled if self.pause.judgement else {}
+        if any(ruling.action == "reject" for ruling in filled.values()):
+            # Approving what is left of a batch must not undo what the rules have rejected in it.
+            verdicts = [
+                verdict_of(filled[i]) if i in filled else Verdict("approve")
+                for i in range(len(convention.calls))
+            ]
+            return self._resume(convention.from_verdicts(verdicts), convention)
         if send := self._configured("approve", convention, "") or convention.approve():
             return self._resume(send.value, convention)
         if type(convention) is Convention:

@@ -2,11 +2,12 @@
 
 import base64
 import re
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from hitl_tui.desk import standing
+from hitl_tui.desk.forks import no_checkpoint
 from hitl_tui.desk.graphs import Graphs
 from hitl_tui.desk.plan import Planner
 from hitl_tui.diff import Change, changes
@@ -67,11 +68,11 @@ class Reading:
         await self.graphs.load_for(thread for thread in threads if not thread.graph)
         return await self._classified(threads)
 
-    async def pauses(self) -> list[Pause]:
-        """The inbox, oldest first, archived pauses included."""
+    async def pauses(self, archived: bool = False) -> list[Pause]:
+        """The inbox, oldest first."""
         threads = [thread async for batch in self.scan() for thread in batch if thread.pauses]
         pauses = [pause for thread in await self._classified(threads) for pause in thread.pauses]
-        return sorted(pauses, key=lambda pause: pause.paused_at)
+        return sorted((p for p in pauses if archived or not p.archived), key=lambda p: p.paused_at)
 
     async def thread(self, thread_id: str) -> Thread:
         for thread in await self.read([thread_id]):
@@ -116,12 +117,31 @@ class Reading:
         return history
 
     async def state(
-        self, thread: Thread, checkpoint_id: str | None = None, ask_graph: bool = True
+        self, thread: Thread | str, checkpoint_id: str | None = None, ask_graph: bool = True
     ) -> State:
+        thread = await self.thread(thread) if isinstance(thread, str) else thread
         checkpoint_id = checkpoint_id or thread.head
-        ns, state = await self.source.state(thread.id, checkpoint_id, checkpoint_id == thread.head)
+        [found] = await self.source.states(
+            [(thread.id, checkpoint_id, checkpoint_id == thread.head)]
+        )
+        if found is None:
+            raise no_checkpoint(thread.id, checkpoint_id)
+        return await self._rebuilt(thread, checkpoint_id, *found) if ask_graph else found[1]
+
+    async def states(self, waiting: Sequence[tuple[Thread, Pause]]) -> list[State]:
+        """The state that each pause's node sees, from one reading of the database."""
+        found = await self.source.states(
+            [(t.id, p.checkpoint_id, p.checkpoint_id == t.head) for t, p in waiting]
+        )
+        gone = "", State({}, {"*": "The thread is gone."}, {})
+        return [
+            await self._rebuilt(t, p.checkpoint_id, *(each or gone))
+            for (t, p), each in zip(waiting, found, strict=True)
+        ]
+
+    async def _rebuilt(self, thread: Thread, checkpoint_id: str, ns: str, state: State) -> State:
         keys = [key for key, why in state.missing.items() if why.startswith("Only its graph")]
-        if keys and ask_graph and self.graphs.can_load:
+        if keys and self.graphs.can_load:
             where = {"thread_id": thread.id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}
             try:
                 await self.graphs.load_for([thread])

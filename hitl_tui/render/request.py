@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from hitl_tui.conventions import convention_of, summary
+from hitl_tui.conventions.approval import TYPE
 from hitl_tui.conventions.ask_user import AskUser
 from hitl_tui.conventions.base import Call, headline
 from hitl_tui.diff import Change
-from hitl_tui.model import Pause
+from hitl_tui.model import Judgement, Pause
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.values import BAR, change_lines, code, outline
 from hitl_tui.text import one_line
@@ -29,10 +30,27 @@ READ = {"action_requests", "review_configs", "actionRequests", "reviewConfigs", 
 READ |= {"args", "description", "tool_call_id", "action_request", "config"}
 
 
+def judgement_note(judgement: Judgement | None) -> str:
+    if judgement is None:
+        return ""
+    if judgement.decision:
+        return f"{judgement.decision.verb} by {judgement.by}"
+    notes = [f"Left to a person by {judgement.why}"] * bool(judgement.why)
+    notes += [f"Call {i + 1}: {r.action} by {r.by}" for i, r in judgement.filled.items()]
+    if judgement.due:
+        notes.append(
+            f"Deadline: {judgement.due_verb} at {judgement.due.astimezone():%Y-%m-%d %H:%M:%S}"
+        )
+    return "\n".join(notes)
+
+
 def request(pause: Pause, changed: Sequence[Change] = (), traceback: str = "") -> Iterator[Line]:
     if pause.problem:
         yield from say(pause.problem, "bold red")
         return
+    if note := judgement_note(pause.judgement):
+        yield from say(note, "cyan")
+        yield BLANK
     if changed:
         yield from say(
             "This is not what was answered before. That answer was not used.", "bold yellow"
@@ -85,7 +103,7 @@ def payload(pause: Pause) -> Iterator[Line]:
         key, text = headline(value)
         if key:
             yield from say(text, "bold" if len(text) < 300 else "")
-            value = {k: v for k, v in value.items() if k != key}
+            value = {k: v for k, v in value.items() if k != key and (k, v) != ("type", TYPE)}
         if key and value:
             yield BLANK
         if value or not key:

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from hitl_tui.diff import ABSENT, Change
 from hitl_tui.model import State
-from hitl_tui.render.lines import CHUNK, Line, indented, say
+from hitl_tui.render.lines import CHUNK, Line, heading, indented, say
 from hitl_tui.text import brief, one_line, to_json, visible
 
 BAR = Text("│ ", "dim")
@@ -137,3 +137,10 @@ def change_lines(changes: Iterable[Change]) -> Iterator[Line]:
 def missing_lines(state: State) -> Iterator[Line]:
     for name, why in state.missing.items():
         yield from say(why if name == "*" else f"{one_line(name)} is not shown. {why}", "yellow")
+
+
+def state_lines(state: State) -> Iterator[Line]:
+    yield from heading("State")
+    yield from missing_lines(state)
+    if state.values or not state.missing:
+        yield from outline(state.values)

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapp
 from pathlib import Path
 from typing import TypeVar
 
-from hitl_tui.model import Checkpoint, Refused, State, Thread
+from hitl_tui.model import Checkpoint, State, Thread
 from hitl_tui.sources import sqlite
 from hitl_tui.sources.changes import Position
 from hitl_tui.sources.history import past_answers, read_history
@@ -65,13 +65,13 @@ class Source:
             lambda r: [read_thread(r, h) for h in r.rows.heads_after(after, size)]
         )
 
-    async def changes(self, known: Mapping[str, Thread]) -> set[str] | None:
+    async def changes(self, known: Mapping[str, Thread], surely: bool) -> set[str] | None:
         """The threads that were written or deleted since the last call; None asks for a scan."""
         now, stamp, before = time.monotonic(), sqlite.stamp(self.path), self._stamp
         if stamp != before:
             self._touched_at = now
         busy = now - self._touched_at < BUSY_SECONDS
-        if not busy and now - self._looked_at < IDLE_SECONDS:
+        if not (busy or surely) and now - self._looked_at < IDLE_SECONDS:
             return set()
         self._looked_at, position = now, self._position
         if position is None:
@@ -106,20 +106,16 @@ class Source:
             await self._read(lambda reader: read_history(reader, thread_id, subgraphs, last)) or []
         )
 
-    async def state(self, thread_id: str, checkpoint_id: str, is_head: bool) -> tuple[str, State]:
-        """The checkpoint's namespace, and its state."""
+    async def states(self, places: list[tuple[str, str, bool]]) -> list[tuple[str, State] | None]:
+        """For each (thread, checkpoint, whether it is the head): its namespace and its state."""
 
-        def work(reader: Reader) -> tuple[str, State] | None:
-            row = reader.rows.checkpoint(thread_id, None, checkpoint_id)
+        def one(reader: Reader, thread_id: str, id: str, is_head: bool) -> tuple[str, State] | None:
+            row = reader.rows.checkpoint(thread_id, None, id)
             return (row.ns, state_of(reader, Snapshot(reader, row), is_head)) if row else None
 
-        found = await self._read(work)
-        if found is None:
-            raise Refused(
-                f"Thread {thread_id} has no checkpoint {checkpoint_id}."
-                " `hitl-tui history` lists those that it has."
-            )
-        return found
+        return await self._read(lambda r: [one(r, *place) for place in places]) or [None] * len(
+            places
+        )
 
     async def past_answers(
         self, node: str, slot: int, same_graph: Callable[[Thread], bool]

@@ -15,6 +15,8 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer
 
+from hitl_tui.conventions import summary
+from hitl_tui.desk.autopilot import Autopilot
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.inbox import Inbox
 from hitl_tui.desk.outbox import Activity, Outbox
@@ -56,7 +58,7 @@ class HitlApp(App[None]):
     def __init__(self, desk: Desk, beside: Beside | None = None) -> None:
         super().__init__()
         inbox, outbox = Inbox(desk, self._changed), Outbox(desk, self._activity_changed)
-        self.session = Session(desk, inbox, outbox, self._show_status)
+        self.session = Session(desk, inbox, outbox, Autopilot(desk, inbox), self._show_status)
         self.inbox_view, self.header, self.status = (
             InboxView(),
             TabBar(id="header"),
@@ -88,6 +90,7 @@ class HitlApp(App[None]):
     def on_mount(self) -> None:
         self.set_keymap(self.session.desk.settings.keys)
         self.run_worker(self.session.inbox.watch(), "watch")
+        self.run_worker(self._apply_rules(), "watch")
         self.run_worker(self.typeahead.run(), "keys")
         self.set_interval(1, self._tick)
         self._redraw()
@@ -110,6 +113,25 @@ class HitlApp(App[None]):
         if len(broken) < len(desk.graphs.shapes):
             with suppress(Refused):  # a decision will say so
                 await desk.graphs.runner.ask("guards")
+
+    async def _apply_rules(self) -> None:
+        session = self.session
+        while not session.desk.settings.read_only:
+            try:
+                if session.desk.judge.has_policy:
+                    orders = await session.autopilot.step()
+                    what = (
+                        summary(orders[0].pause)
+                        if len(orders) == 1
+                        else count(len(orders), "pause")
+                    )
+                    session.outbox.decide(f"By rule: {what}", orders, can_undo=False)
+                    if session.autopilot.judged:
+                        self.inbox_view.detail.redraw()
+                        self._changed()
+            except Refused as error:
+                session.say(str(error), "red")
+            await asyncio.sleep(0.1 if session.desk.judge.has_policy else 0.5)
 
     def _changed(self) -> None:
         """Many changes in a row are drawn once."""
@@ -182,6 +204,8 @@ class HitlApp(App[None]):
             self.inbox_view.update()
         elif activity.state == "done" and activity.results:
             for order, result in activity.results:
+                if order:
+                    self.session.autopilot.report(order, result)
                 if order and result.ok:
                     self.session.forget_drafts(order.pause)
             where = one_line(activity.thread_id or activity.title, 20)
@@ -255,6 +279,7 @@ class HitlApp(App[None]):
         graphs = self.session.desk.graphs
         self.session.say("Reloading…", "dim")
         graphs.reload()
+        self.session.autopilot.forget()
         await graphs.load()
         self.session.say(f"Reloaded {count(len(graphs.shapes), 'graph')}.", "green")
         self._warm_up()

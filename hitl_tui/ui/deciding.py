@@ -90,8 +90,7 @@ async def decide_all(app: App[Any], pauses: Sequence[Pause], decision: Decision)
     if session.desk.settings.read_only:
         raise Refused(READ_ONLY)
     threads = {pause.thread_id: session.thread_of(pause) for pause in pauses}
-    await session.desk.graphs.load_for(threads.values())
-    orders, skipped = in_bulk(session.desk, threads, pauses, decision)
+    orders, skipped = await in_bulk(session.desk, threads, pauses, decision)
     title = f"{decision.verb.title()} {count(len(orders), 'pause')}"
 
     def lines() -> Iterator[Line]:

@@ -13,7 +13,7 @@ from hitl_tui.model import Pause, Refused
 from hitl_tui.render import graph
 from hitl_tui.render.lines import BLANK, Line, heading, node_names, say
 from hitl_tui.render.request import evidence, request
-from hitl_tui.render.values import code, outline
+from hitl_tui.render.values import code, outline, state_lines
 from hitl_tui.text import one_line, to_json
 from hitl_tui.ui.bars import Bar
 from hitl_tui.ui.panes import Panes
@@ -80,8 +80,20 @@ class Detail(Vertical):
                 found = (
                     [BLANK, *evidence(*await desk.evidence(pause))] if self.shows_evidence else []
                 )
-                if changed or traceback or found:
-                    panes.show(lambda: chain(request(pause, changed, traceback), found))
+                # With no question, it is the state that is being approved.
+                held = (
+                    None
+                    if pause.interrupt_id or pause.problem
+                    else await desk.state(session.thread_of(pause), pause.checkpoint_id)
+                )
+                if changed or traceback or found or held:
+                    panes.show(
+                        lambda: chain(
+                            request(pause, changed, traceback),
+                            found,
+                            state_lines(held) if held else (),
+                        )
+                    )
             elif panes.tab == "Graph":
                 panes.show(await self._drawing(pause, ran))
             elif panes.tab != "Raw":

@@ -1,6 +1,7 @@
 """Small modal screens."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from rich.text import Text
@@ -134,6 +135,9 @@ class Reject(Dialog[tuple[Decision, bool]]):
         return self.preview.show(Text(visible(plan.warning), "yellow") if plan.warning else says)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "stop":
+            with suppress(Refused):
+                return bool(self.plan and self.plan(Decision(verb="reject")).action.kind != "stop")
         return self.takes_value or parameters != (True,)
 
     def action_reject(self, with_value: bool) -> None:

@@ -37,6 +37,7 @@ class Form:
     check: Callable[[Any], str] = lambda value: ""
     from_text: Callable[[str], Any] | None = None
     as_text: bool = False
+    text_only: bool = False  # then `start` is the text
     can_remember: bool = False
 
 
@@ -83,6 +84,8 @@ class Editor(Vertical):
 
     @property
     def _untouched(self) -> str:
+        if self.form.text_only:
+            return str(self.form.start)
         return "" if self.as_text else to_json(self.form.start, indent=2)
 
     def _open(self, as_text: bool) -> None:
@@ -129,7 +132,11 @@ class Editor(Vertical):
             verdict = Text.assemble(("✓ valid  ", "green"), note)
         self.verdict.show(verdict)
         remember = f"  {'☑' if self.remember else '☐'} remember" if self.form.can_remember else ""
-        self.border_title = Text(one_line(self.form.title) + " as text" * self.as_text + remember)
+        self.border_title = Text(
+            one_line(self.form.title)
+            + " as text" * (self.as_text and not self.form.text_only)
+            + remember
+        )
 
     def _edits(self, value: Any) -> str:
         def side(part: Any) -> str:
@@ -142,7 +149,10 @@ class Editor(Vertical):
         return ", ".join(shown) + (f", and {len(found) - 3} more" if len(found) > 3 else "")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        offered = {"remember": self.form.can_remember, "plain_text": bool(self.form.from_text)}
+        offered = {
+            "remember": self.form.can_remember,
+            "plain_text": bool(self.form.from_text) and not self.form.text_only,
+        }
         return offered.get(action, True)
 
     def action_send(self) -> None:

@@ -10,7 +10,7 @@ from hitl_tui.desk.doctor import IN_MEMORY
 from hitl_tui.desk.filters import Item, select_items
 from hitl_tui.model import Pause, Refused
 from hitl_tui.render.lines import KINDS
-from hitl_tui.text import age, one_line, visible
+from hitl_tui.text import age, one_line, time_left, visible
 from hitl_tui.ui.bars import Search
 from hitl_tui.ui.rows import Rows, cell
 from hitl_tui.ui.session import session_of
@@ -89,6 +89,10 @@ class InboxList(Vertical):
     def _draw(self, item: Item, width: int) -> Text:
         pause = item.pause
         sign, style = KINDS[pause.kind]
+        judged = pause.judgement
+        countdown = (
+            f"{judged.due_verb} in {time_left(judged.due)} · " if judged and judged.due else ""
+        )
         thread = f"{cell(pause.thread_id, 12)} " if width > 72 else ""
         return Text.assemble(
             ("◆" if item.id in self.marked else " ", "bold magenta"),
@@ -96,5 +100,6 @@ class InboxList(Vertical):
             (f"{cell(pause.graph or '–', self._graph_width)} ", "blue"),
             (thread, "dim"),
             (f"{sign} ", f"bold {style}"),
+            (countdown, "cyan"),
             (item.summary, "" if pause.kind in ("question", "breakpoint") else style),
         )

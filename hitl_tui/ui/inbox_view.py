@@ -14,6 +14,7 @@ from hitl_tui.desk.plan import NeedsValue, decisions_of
 from hitl_tui.model import Decision, Pause, Refused, Verb
 from hitl_tui.text import count, to_json
 from hitl_tui.ui import forms
+from hitl_tui.ui.always import always_approve
 from hitl_tui.ui.deciding import READ_ONLY, decide, decide_all, preview
 from hitl_tui.ui.detail import Detail
 from hitl_tui.ui.dialogs import Reject
@@ -36,6 +37,7 @@ class InboxView(HasPanes, Horizontal):
         Binding(
             "enter", "pick", "Pick", show=False, id="pick", tooltip="Decide call by call, or pick"
         ),
+        Binding("A", "always", "Always approve this", show=False, id="always"),
         Binding("t", "retry(False)", "Retry", show=False, id="retry"),
         Binding("T", "retry(True)", "Ask again", show=False, id="ask_again"),
         Binding("h", "history", "History", id="history"),
@@ -175,6 +177,9 @@ class InboxView(HasPanes, Horizontal):
             self._edit_value(pause, "reject", template.value or False, decision.message)
         else:
             await decide(self.app, pause, decision)
+
+    def action_always(self) -> None:
+        self._begin(lambda pause: always_approve(self.app, pause))
 
     def action_retry(self, ask_again: bool) -> None:
         if self._is_deliberate():

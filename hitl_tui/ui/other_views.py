@@ -18,7 +18,7 @@ from hitl_tui.desk.standing import status_of
 from hitl_tui.model import Entry, Refused, Thread
 from hitl_tui.render.lines import BLANK, KINDS, Line, heading, indented, say
 from hitl_tui.render.results import entry_lines, outcome_text, result_line, result_lines
-from hitl_tui.render.values import BAR, missing_lines, outline
+from hitl_tui.render.values import BAR, state_lines
 from hitl_tui.text import age, one_line
 from hitl_tui.ui.bars import Search
 from hitl_tui.ui.page import Page
@@ -157,9 +157,7 @@ class ThreadsView(ListView[Thread]):
                 yield Line(
                     Text(summary(pause)), Text(f"{KINDS[pause.kind][0]} ", KINDS[pause.kind][1])
                 )
-            yield BLANK
-            yield from missing_lines(state)
-            yield from outline(state.values) if state.values or not state.missing else ()
+            yield from state_lines(state)
 
         return lines
 

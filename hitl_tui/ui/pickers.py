@@ -14,6 +14,7 @@ from hitl_tui.conventions import json_schema
 from hitl_tui.conventions.base import Call, Choice, Convention, Field, Verdict
 from hitl_tui.diff import changes
 from hitl_tui.model import Pause, Refused
+from hitl_tui.policy.combine import verdict_of
 from hitl_tui.render.lines import Line, heading
 from hitl_tui.render.request import call_lines
 from hitl_tui.render.values import change_lines
@@ -71,7 +72,9 @@ class Calls(Picker):
     def body(self) -> Iterable[Widget]:
         # By the pause's id, so that a verdict never outlives the call that it was given for.
         self.key = draft_key(self.pause, f"verdicts {self.pause.id}")
-        self.verdicts: dict[int, Verdict] = session_of(self).drafts.get(self.key, {})
+        filled = self.pause.judgement.filled if self.pause.judgement else {}
+        self.verdicts = {index: verdict_of(ruling) for index, ruling in filled.items()}
+        self.verdicts |= session_of(self).drafts.get(self.key, {})
         self.rows, self.page = Rows[int](int, self._draw), Page()
         self.rows.styles.height = min(len(self.convention.calls), 6)
         return self.rows, self.page, self.preview
@@ -133,7 +136,7 @@ class Calls(Picker):
 
         form = Form("Arguments", key, call.args, check)
         if choice != "edit":
-            form = Form("Message", key, "", check, from_text=str, as_text=True)
+            form = Form("Message", key, "", check, str, as_text=True, text_only=True)
         for given in (
             await self.app.push_screen_wait(Edit(f"{choice.title()} {call.name}", form)) or ()
         ):

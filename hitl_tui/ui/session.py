@@ -1,11 +1,13 @@
 """What the screens share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 from rich.text import Text
 from textual.dom import DOMNode
 
+from hitl_tui.desk.autopilot import Autopilot
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.inbox import Inbox
 from hitl_tui.desk.outbox import Outbox
@@ -13,16 +15,13 @@ from hitl_tui.model import Pause, Thread
 from hitl_tui.text import one_line
 
 
-class Says(Protocol):
-    def __call__(self, text: Text) -> None: ...
-
-
 @dataclass
 class Session:
     desk: Desk
     inbox: Inbox
     outbox: Outbox
-    show: Says
+    autopilot: Autopilot
+    show: Callable[[Text], None]
     # What was typed and not sent yet, by (thread, task, what it is for).
     drafts: dict[tuple[str, ...], Any] = field(default_factory=dict)
 

@@ -85,10 +85,11 @@ def test_a_refund_from_start_to_log(project):
 def test_the_other_examples_in_bulk(project):
     start(project, "publish", {"topic": "Hello"})
     start(project, "agent", {"messages": ["Fix it"]})
+    start(project, "mailer", {"to": "ada", "body": "Hi"})
     start(project, "release", {"version": "1.0"})
     [form] = start(project, "form", {"company": "Acme"})
     done = hitl("approve", "--all", cwd=project)
-    assert "4 of 5 pauses done" in done.stdout
+    assert "5 of 6 pauses done" in done.stdout
     assert "takes an answer" in done.stderr
     [second] = hitl_json("answer", form["id"], "-", input='"team"', cwd=project)["pauses"]
     hitl("answer", second["id"], "--text", "Ada", cwd=project)

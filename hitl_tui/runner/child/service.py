@@ -14,6 +14,8 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from hitl_tui.journal.lease import Lease
+from hitl_tui.model import Pause
+from hitl_tui.policy.handlers import Handler, consult
 from hitl_tui.runner.child import checks, describe, guards
 from hitl_tui.runner.child.database import Database
 from hitl_tui.runner.child.execute import execute
@@ -31,6 +33,7 @@ class Service:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._graphs: dict[str, asyncio.Future[Graph]] = {}
+        self._handlers: dict[str, Handler] = {}
         self._leases: dict[str, Lease] = {}
 
     async def hello(self, project: Any) -> None:
@@ -137,6 +140,13 @@ class Service:
 
         values = await asyncio.to_thread(self._database.read, _strict(loaded), read)
         return base64.b64encode(pack(values)).decode()
+
+    async def find_handler(self, spec: str) -> None:
+        self._handlers[spec] = self._handlers.get(spec) or await self._loader.find(spec)
+
+    async def consult(self, spec: str, pause: Any, seconds: float) -> Any:
+        ruling = await consult(self._handlers[spec], spec, Pause(**pause), seconds)
+        return ruling and ruling.model_dump(mode="json")
 
     async def unlock(self, graph: str, type_: str, data: str) -> str | None:
         """A stored value as plain msgpack, if this graph's serializer can read it."""

@@ -1,0 +1,36 @@
+"""`hitl_tui.request_approval`."""
+
+from typing import Any
+
+from hitl_tui.conventions import json_schema
+from hitl_tui.conventions.base import Convention, Send
+
+TYPE = "hitl_approval"
+ANSWER_SCHEMA = {
+    "type": "object",
+    "properties": {"approved": {"type": "boolean"}, "value": {}, "message": {"type": "string"}},
+    "required": ["approved"],
+    "additionalProperties": False,
+}
+
+
+class Approval(Convention):
+    """It has no "no" to send: stopping the thread, or refusing the tool call, is its meaning."""
+
+    name = "request_approval"
+
+    @classmethod
+    def fits(cls, value: Any, schema: Any) -> bool:
+        return isinstance(value, dict) and value.get("type") == TYPE and "value" in value
+
+    def approve(self) -> Send | None:
+        return Send({"approved": True})
+
+    def draft(self) -> Any:
+        return {"approved": True, "value": self.value["value"]}
+
+    def from_text(self, text: str) -> Any:
+        return {"approved": True, "value": text}
+
+    def problem(self, value: Any) -> str | None:
+        return json_schema.problem(ANSWER_SCHEMA, value)

@@ -1,0 +1,98 @@
+"""Tells people of the pauses that need them, through Apprise: once each, across restarts."""
+
+import asyncio
+import hashlib
+import logging
+import os
+import re
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from string import Template
+from typing import Any
+
+from hitl_tui.conventions import summary
+from hitl_tui.desk.desk import Desk
+from hitl_tui.model import Pause, Refused
+from hitl_tui.text import age, count, one_line
+
+LONGEST_BACKOFF = 60
+ONE_BY_ONE, PER_DIGEST = 10, 20  # a backlog goes out as a few lists, not as a flood
+
+
+def notifiers(desk: Desk, complain: Callable[[str], None]) -> list["Notifier"]:
+    urls = desk.settings.notify.urls
+    if not urls:
+        return []
+    try:
+        import apprise
+    except ImportError:
+        raise Refused(
+            "Notifications need Apprise: install hitl-tui with its `notify` extra."
+        ) from None
+    logging.getLogger("apprise").disabled = True  # its messages can hold a URL's token
+    found = []
+    for number, url in enumerate(urls, 1):
+        place = f"{desk.settings.file}, notify.urls, number {number}"
+        variables = os.environ | desk.settings.environment()
+        for name in set(re.findall(r"\$\{(\w+)\}", url)) - variables.keys():
+            raise Refused(f"{place}: the variable {name} is not set.")
+        service = apprise.Apprise()
+        if not service.add(Template(url).safe_substitute(variables)):
+            raise Refused(f"{place}: Apprise does not know this kind of URL, or it is incomplete.")
+        found.append(Notifier(desk, service, url, number, complain))
+    return found
+
+
+class Notifier:
+    """One URL. Each has its own turn, so one that is down holds up no other."""
+
+    def __init__(
+        self, desk: Desk, service: Any, url: str, number: int, complain: Callable[[str], None]
+    ) -> None:
+        self._desk, self._service, self._number, self._complain = desk, service, number, complain
+        self._name = f"notified {hashlib.sha256(url.encode()).hexdigest()[:12]}"
+        self._told: set[tuple[str, str, str]] = set()
+        self._backoff, self._not_before = 0.0, 0.0
+
+    def _notes(self, pauses: Sequence[Pause]) -> dict[tuple[str, str, str], tuple[str, Pause]]:
+        overdue, now, found = self._desk.settings.notify.overdue, datetime.now(UTC), {}
+        for pause in pauses:
+            is_overdue = overdue and (now - pause.paused_at).total_seconds() >= overdue
+            stage = "Overdue" if is_overdue else "Waiting"
+            found[pause.thread_id, pause.mark, f"{self._name} {pause.kind} {stage}"] = stage, pause
+        return found
+
+    async def tell(self, pauses: Sequence[Pause]) -> None:
+        due = self._notes(pauses)
+        self._told.intersection_update(due)
+        if len(self._told) == len(due) or time.monotonic() < self._not_before:
+            return None
+        journal = self._desk.journal
+        async with journal.claim(f"\0{self._name}"):  # other watchers take turns with us
+            standings = await journal.standings({key[0] for key in due.keys() - self._told})
+            self._told |= {k for k in due if k[0] in standings and k[1:] in standings[k[0]].notes}
+            keys = [key for key in due if key not in self._told]
+            size = 1 if len(keys) <= ONE_BY_ONE else PER_DIGEST
+            for batch in (keys[start : start + size] for start in range(0, len(keys), size)):
+                if not await self._send([due[key] for key in batch]):
+                    self._backoff = min(max(2 * self._backoff, 1), LONGEST_BACKOFF)
+                    self._not_before = time.monotonic() + self._backoff
+                    return self._complain(
+                        f"Notifier {self._number} is down. It will be tried again."
+                    )
+                self._backoff = 0
+                self._told.update(batch)
+                await journal.note(*((*key, "") for key in batch))
+        return None
+
+    async def _send(self, batch: list[tuple[str, Pause]]) -> bool:
+        body = "\n\n".join(
+            f"{stage} {age(p.paused_at)}: {summary(p)}\n"
+            f"{one_line(p.graph or 'thread')} {one_line(p.thread_id)}: hitl-tui show {p.id}"
+            for stage, p in batch
+        )
+        # A payload must not be able to ping a channel, or to disguise a link.
+        body = re.sub(r"(?<!\w)@", "＠", body).translate(str.maketrans("<>[]", "‹›［］"))
+        title = f"hitl-tui: {count(len(batch), 'pause')} {batch[0][0].lower()}"
+        return bool(await asyncio.to_thread(self._service.notify, body, title, body_format="text"))

@@ -1,0 +1,1 @@
+"""Rules and handlers: what may be decided without a person."""

@@ -1,0 +1,65 @@
+"""From the rulings that apply to what is done: reject beats ask, and ask beats approve."""
+
+from datetime import datetime, timedelta
+
+from hitl_tui.conventions import convention_of
+from hitl_tui.conventions.base import Verdict
+from hitl_tui.model import Decision, Judgement, Pause, Ruling
+
+STRENGTH = {"approve": 0, "ask": 1, "reject": 2}
+
+
+def combine(pause: Pause, rulings: list[list[Ruling]], since: datetime, now: datetime) -> Judgement:
+    """`rulings` has a list for each call. Deadlines count from `since`."""
+    waited = (now - since).total_seconds()
+    judgement = _at(pause, rulings, waited)
+    deadlines = sorted({r.after for each in rulings for r in each if r.after and r.after > waited})
+    for deadline in deadlines if not judgement.decision else ():
+        judgement.review_at = judgement.review_at or since + timedelta(seconds=deadline)
+        if then := _at(pause, rulings, deadline).decision:
+            judgement.due, judgement.due_verb = since + timedelta(seconds=deadline), then.verb
+            break
+    return judgement
+
+
+def _winner(rulings: list[Ruling], waited: float) -> Ruling | None:
+    due = [ruling for ruling in rulings if ruling.after <= max(waited, 0)]
+    # A guard that cannot be evaluated beats all: nobody knows what it would have said.
+    best = max(due, key=lambda ruling: (ruling.is_broken, STRENGTH[ruling.action]), default=None)
+    if best and any(r.action == best.action and r.value != best.value for r in due):
+        return Ruling(action="ask", by=best.by, message="another would send a different value")
+    return best
+
+
+def _at(pause: Pause, rulings: list[list[Ruling]], waited: float) -> Judgement:
+    winners = [_winner(each, waited) for each in rulings]
+    found = [winner for winner in winners if winner]
+    asking = [f"{w.by}: {w.message}" if w.message else w.by for w in found if w.action == "ask"]
+    judgement = Judgement(
+        by=", ".join(dict.fromkeys(w.by for w in found)), why="; ".join(dict.fromkeys(asking))
+    )
+    first = winners[0]
+    if first and first.action != "ask" and all(w and _same(w, first) for w in winners):
+        value = {"value": first.value[0]} if first.value else {}
+        judgement.decision = Decision(verb=first.action, message=first.message, **value)
+    elif len(winners) > 1:
+        convention = convention_of(pause)
+        for index, (call, winner) in enumerate(zip(convention.calls, winners, strict=True)):
+            if winner and winner.action in call.allowed and not winner.value:
+                judgement.filled[index] = winner
+        if len(judgement.filled) == len(winners):
+            value_ = convention.from_verdicts([verdict_of(w) for w in judgement.filled.values()])
+            judgement.decision = Decision(verb="answer", value=value_)
+    return judgement
+
+
+def _same(one: Ruling, other: Ruling) -> bool:
+    return (one.action, one.message, one.value) == (other.action, other.message, other.value)
+
+
+def verdict_of(ruling: Ruling) -> Verdict:
+    return (
+        Verdict("reject", message=ruling.message)
+        if ruling.action == "reject"
+        else Verdict("approve")
+    )

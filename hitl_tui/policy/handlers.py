@@ -1,0 +1,69 @@
+"""Handlers are functions from a pause to a decision. These are what they return."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from typing import Any
+
+from hitl_tui.model import Decision, Pause, Ruling
+
+Handler = Callable[[Pause], Decision | Ruling | Awaitable[Decision | Ruling | None] | None]
+NO_VALUE: Any = object()
+
+
+def approve(value: Any = NO_VALUE) -> Decision:
+    """Yes, as the pause's convention says it, or as this resume value."""
+    return Decision(verb="approve") if value is NO_VALUE else Decision(verb="approve", value=value)
+
+
+def reject(message: str = "") -> Decision:
+    return Decision(verb="reject", message=message)
+
+
+def answer(value: Any) -> Decision:
+    return Decision(verb="answer", value=value)
+
+
+def retry(*, ask_again: bool = False, force: bool = False) -> Decision:
+    return Decision(verb="retry", ask_again=ask_again, force=force)
+
+
+def ask(why: str = "") -> Ruling:
+    """Leave it to a person, whatever would approve it."""
+    return Ruling(action="ask", message=why)
+
+
+async def consult(handler: Handler, name: str, pause: Pause, seconds: float) -> Ruling | None:
+    """A handler that raises, hangs or returns nonsense has asked for a person."""
+    by = f"handler: {name}"
+    try:
+        given = await asyncio.wait_for(_call(handler, pause.model_copy(deep=True)), seconds)
+    except TimeoutError:
+        return Ruling(action="ask", by=by, message=f"it gave no answer in {seconds:g} seconds")
+    except Exception as error:
+        return Ruling(action="ask", by=by, message=f"it raised {error!r}")
+    if isinstance(given, Decision) and given.verb != "retry":
+        value = [given.value] if given.has_value else []
+        action: Any = "reject" if given.verb == "reject" else "approve"
+        return Ruling(action=action, by=by, message=given.message, value=value)
+    if given is None or isinstance(given, Ruling):
+        return given and given.model_copy(update={"by": by})
+    return Ruling(action="ask", by=by, message=f"it returned {given!r}, not approve() or reject()")
+
+
+async def _call(handler: Handler, pause: Pause) -> Any:
+    done: Future[Any] = Future()
+
+    def work() -> None:
+        if done.set_running_or_notify_cancel():
+            try:
+                done.set_result(handler(pause))
+            except BaseException as error:
+                done.set_exception(error if isinstance(error, Exception) else RuntimeError(error))
+
+    # Not a pool's thread: one that hangs there would keep the process from exiting.
+    threading.Thread(target=work, daemon=True).start()
+    result = await asyncio.wrap_future(done)
+    return await result if inspect.isawaitable(result) else result

@@ -1,0 +1,107 @@
+"""The rules of hitl.toml: CEL expressions over a pause, or over each of its tool calls."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import cel
+
+from hitl_tui.conventions import calls_of
+from hitl_tui.model import Pause, Refused, Ruling, State
+from hitl_tui.settings import RuleSettings
+
+VARIABLES = ("graph", "node", "thread_id", "kind", "value", "state", "tool", "args")
+
+
+class Rule:
+    def __init__(self, settings: RuleSettings, place: str = "") -> None:
+        try:
+            self.program = cel.compile(settings.when)
+        except ValueError as error:
+            cause = str(error).rpartition("ERROR: <input>:")[2].partition("\n")[0]
+            raise Refused(f"{place}when is not valid CEL, at {cause}") from None
+        # A macro's own variable, as in all(x, ...), is the first of its arguments.
+        bound = re.findall(r"\.\w+\(\s*(\w+)\s*,", settings.when)
+        types = ("int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type")
+        for name in set(self.program.variables()) - {*VARIABLES, *bound, *types}:
+            if not name.startswith("@"):
+                raise Refused(
+                    f"{place}when has no {name} to look at. It has {', '.join(VARIABLES)}."
+                )
+        for name in self.program.functions():
+            if name.isidentifier() and name != "inside" and not _is_built_in(name):
+                raise Refused(f"{place}when has no function {name}.")
+        self.reads_state = "state" in self.program.variables()
+        self.ruling = Ruling(
+            action=settings.action,
+            by=f"rule: {settings.name}",
+            message=settings.message,
+            value=[] if settings.value is None else [settings.value],
+            after=settings.after,
+        )
+
+
+def _is_built_in(function: str) -> bool:
+    for call in (
+        f"{function}('')",
+        f"''.{function}('')",
+        f"''.{function}()",
+        f"timestamp('2000-01-01T00:00:00Z').{function}()",
+    ):
+        try:
+            cel.evaluate(call)
+        except Exception as error:
+            if "Undefined" in str(error):
+                continue
+        return True
+    return False
+
+
+class Rules:
+    def __init__(self, settings: list[RuleSettings], file: Path | None, root: Path) -> None:
+        self.root = root
+        self.rules = [
+            Rule(rule, f'{file}, rule {n} ("{rule.name}"): ' if file else "")
+            for n, rule in enumerate(settings, 1)
+        ]
+        self.reads_state = any(rule.reads_state for rule in self.rules)
+
+    def inside(self, path: str, folder: str) -> bool:
+        """After following `..` and symlinks. Relative paths start where graphs run."""
+        found, limit = ((self.root / Path(p).expanduser()).resolve() for p in (path, folder))
+        return found.is_relative_to(limit)
+
+    def rulings(self, pause: Pause, state: State | None) -> list[list[Ruling]]:
+        """Those that apply, for each call; or for the pause, if it proposes no calls."""
+        variables = {
+            "graph": pause.graph or "",
+            "node": pause.node or "",
+            "thread_id": pause.thread_id,
+            "kind": pause.kind,
+            "value": pause.value,
+            "state": state.values if state else {},
+        }
+        blind = next(iter(state.missing.values()), None) if state else None
+        subjects = [(call.name, call.args) for call in calls_of(pause)] or [("", {})]
+        return [self._matching(variables | {"tool": t, "args": a}, blind) for t, a in subjects]
+
+    def _matching(self, variables: dict[str, Any], blind: str | None) -> list[Ruling]:
+        found = []
+        context = cel.Context(variables, {"inside": self.inside})
+        for rule in self.rules:
+            try:
+                if blind and rule.reads_state:
+                    raise ValueError(f"part of the state cannot be read. {blind}")
+                matches = rule.program.execute(context)
+                if matches is True:
+                    found.append(rule.ruling)
+                elif matches is not False:
+                    raise TypeError("when is neither true nor false")
+            except Exception as error:
+                if rule.ruling.action != "approve":
+                    cause = f"there is no {error}" if isinstance(error, KeyError) else str(error)
+                    message = f"it cannot be evaluated: {cause.partition('. ')[0]}"
+                    found.append(
+                        Ruling(action="ask", by=rule.ruling.by, message=message, is_broken=True)
+                    )
+        return found
