@@ -1,5 +1,6 @@
 """The things that every layer speaks of."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -62,7 +63,7 @@ class Task(Model):
 
 
 def task_key(checkpoint_id: str, node_or_send_index: str | int) -> str:
-    return f"{checkpoint_id}/{node_or_send_index!r}"
+    return f"{checkpoint_id}/{json.dumps(node_or_send_index, ensure_ascii=False)}"
 
 
 class Decision(Model):
@@ -171,6 +172,7 @@ class Thread:
     pauses: tuple[Pause, ...] = ()
     nodes: frozenset[str] = frozenset()  # with `channels`, tells which graph fits
     channels: frozenset[str] = frozenset()
+    is_javascript: bool = False
 
 
 class Checkpoint(Model):
@@ -197,6 +199,7 @@ class State:
 class Shape(Model):
     """What the desk knows of a graph without running it. Nested nodes are `outer/inner`."""
 
+    runtime: str = "Python"
     nodes: set[str] = set()
     channels: set[str] = set()
     before: set[str] = set()

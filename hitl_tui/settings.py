@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import re
 import sys
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,8 @@ class GraphSettings(NodeSettings):
     context: dict[str, Any] | str | None = None
     configurable: dict[str, Any] = {}
     recursion_limit: int | None = Field(default=None, ge=1)
+    headers: dict[str, str] = {}
+    resume: Literal["state", "message"] = "state"
     nodes: dict[str, NodeSettings] = {}
 
 
@@ -241,7 +244,10 @@ def _parse(model: type[M], path: Path) -> M:
 def _named(options: Sequence[str]) -> dict[str, str]:
     named: dict[str, str] = {}
     for option in options:
-        name, spec = option.split("=", 1) if "=" in option else ("", option)
+        name, spec = option.split("=", 1) if "=" in option.partition("://")[0] else ("", option)
+        if spec.startswith(("http://", "https://")):
+            named[name or "agent"] = spec
+            continue
         target, _, attribute = spec.rpartition(":")
         if not target or not attribute.replace(".", "").isidentifier():
             raise Refused(
@@ -249,7 +255,7 @@ def _named(options: Sequence[str]) -> dict[str, str]:
                 " NAME=package.module:attr."
             )
         stem = target.rpartition(".")[2]
-        if target.endswith(".py") or "/" in target:
+        if re.search(r"\.(py|[cm]?[jt]sx?)$|/", target):
             file = Path(target).expanduser().absolute()
             spec, stem = f"{file}:{attribute}", file.stem
         name = name or (stem if attribute in GENERIC_NAMES else attribute)

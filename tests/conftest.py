@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import os
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from hitl_tui.ui import inbox_view
 from hitl_tui.ui.app import HitlApp
 from tests.fixtures import zoo
 from tests.helpers import ZOO, Case, Operator
+from tests.services import ag_ui_server, node_project
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
@@ -40,6 +42,42 @@ def open_desk(folder: Path, toml="", graphs=GRAPHS, **options):
 async def desk(tmp_path_factory):
     """Shared, because a runner takes over a second to start. Each test has threads of its own."""
     async with open_desk(tmp_path_factory.mktemp("desk")) as desk:
+        yield desk
+
+
+@pytest.fixture(scope="session")
+def node_folder(tmp_path_factory):
+    return node_project(tmp_path_factory.mktemp("node"))
+
+
+@pytest.fixture(scope="session")
+async def node_desk(node_folder):
+    names = "plain subgraph send functional breakpoints paying routed agent batched".split()  # noqa: SIM905
+    toml = "".join(f'[graphs.js_{name}]\npath = "zoo.mjs:{name}"\n' for name in names)
+    async with open_desk(node_folder, toml, []) as desk:
+        yield desk
+
+
+@pytest.fixture(scope="session")
+def ag_ui():
+    with ag_ui_server() as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+async def ag_ui_desk(tmp_path_factory, ag_ui):
+    os.environ["TOKEN"] = "s3cret"
+    toml = f'''
+        [graphs.native]
+        path = "{ag_ui}/native"
+        headers = {{ Authorization = "Bearer ${{TOKEN}}" }}
+        [graphs.by_message]
+        path = "{ag_ui}/datarobot/line"
+        resume = "message"
+    '''
+    for dialect, name in itertools.product(("legacy", "outcome", "datarobot"), ("plain", "line")):
+        toml += f'[graphs.{dialect}_{name}]\npath = "{ag_ui}/{dialect}/{name}"\n'
+    async with open_desk(tmp_path_factory.mktemp("ag_ui"), toml, []) as desk:
         yield desk
 
 

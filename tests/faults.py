@@ -68,7 +68,7 @@ async def operator(folder, chance):
                 decision = Decision(verb="retry", force=True)
             else:  # a person would not force a thread that the application is still running
                 continue
-            print(desk.graphs.runner.pid, flush=True)
+            print(desk.graphs.runner.of(None).pid, flush=True)
             await send(desk, Order(pause, decision))
 
 

@@ -83,6 +83,12 @@ class Case:
                 await asyncio.to_thread(graph.invoke, value, config, **options)
         return self
 
+    async def start(self, **scripts):
+        """Run it through the desk. LangGraph.js allows no field with the name of a node."""
+        value = {"scripts": scripts} if self.graph.startswith("js_") else scripts
+        result = await self.desk.start(self.graph, value, self.id)
+        assert result.ok, result.detail + result.traceback
+
     def stock_state(self):
         with SqliteSaver.from_conn_string(self.db) as saver:
             return self._stock(saver).get_state({"configurable": {"thread_id": self.id}})

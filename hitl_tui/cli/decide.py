@@ -1,11 +1,12 @@
 """The commands that run a graph."""
 
 import sys
+import uuid
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hitl_tui.cli.common import desk_command, json_option, read_json, read_update
+from hitl_tui.cli.common import desk_command, read_json, read_update
 
 if TYPE_CHECKING:
     from hitl_tui.desk.desk import Desk
@@ -22,6 +23,10 @@ remember_option = click.option(
 ignore_option = click.option(
     "--ignore", multiple=True, metavar="FIELD", help="A payload field that may differ on resume."
 )
+events_option = click.option(
+    "--events", "output", flag_value="events", help="Print the run as AG-UI events, one to a line."
+)
+json_option = click.option("--json", "output", flag_value="json", help="Print one JSON document.")
 force_option = click.option(
     "--force", is_flag=True, help="Accept the risk that the refusal named. One pause at a time."
 )
@@ -36,11 +41,14 @@ def _given(value: str | None) -> dict[str, Any]:
 @click.option("--input", "value", metavar="JSON", required=True, help=f"The input: {SOURCES}.")
 @click.option("--thread", metavar="ID", help="The thread to run on [a new one].")
 @json_option
-async def run(desk: "Desk", name: str, value: str, thread: str | None, as_json: bool) -> int:
+@events_option
+async def run(desk: "Desk", name: str, value: str, thread: str | None, output: str | None) -> int:
     """Start a run of a configured graph. Creates the database if need be."""
-    from hitl_tui.cli.sending import echo_output, report
+    from hitl_tui.cli.sending import Reporter
 
-    return report(await desk.start(name, read_json(value, "--input"), thread, echo_output), as_json)
+    given, thread = read_json(value, "--input"), thread or str(uuid.uuid4())
+    reporter = Reporter(desk, output, thread)
+    return await reporter.report(await desk.start(name, given, thread, reporter.listener))
 
 
 @desk_command("approve")
@@ -53,13 +61,14 @@ async def run(desk: "Desk", name: str, value: str, thread: str | None, as_json: 
 @force_option
 @as_option
 @json_option
+@events_option
 async def approve(
     desk: "Desk",
     ids: tuple[str, ...],
     every: bool,
     value: str | None,
     update: str | None,
-    as_json: bool,
+    output: str | None,
     **options: Any,
 ) -> int:
     """Say yes to questions, or continue at breakpoints.
@@ -71,7 +80,7 @@ async def approve(
     from hitl_tui.model import Decision
 
     decision = Decision(verb="approve", update=read_update(update), **_given(value), **options)
-    return await send_decision(desk, ids, every, decision, as_json)
+    return await send_decision(desk, ids, every, decision, output)
 
 
 @desk_command("reject")
@@ -85,12 +94,13 @@ async def approve(
 @force_option
 @as_option
 @json_option
+@events_option
 async def reject(
     desk: "Desk",
     ids: tuple[str, ...],
     every: bool,
     value: str | None,
-    as_json: bool,
+    output: str | None,
     **options: Any,
 ) -> int:
     """Say no. Where a graph's "no" is not known, this stops the thread.
@@ -101,7 +111,7 @@ async def reject(
     from hitl_tui.model import Decision
 
     decision = Decision(verb="reject", **_given(value), **options)
-    return await send_decision(desk, ids, every, decision, as_json)
+    return await send_decision(desk, ids, every, decision, output)
 
 
 @desk_command("answer")
@@ -113,8 +123,9 @@ async def reject(
 @force_option
 @as_option
 @json_option
+@events_option
 async def answer(
-    desk: "Desk", id: str, value: str | None, text: str | None, as_json: bool, **options: Any
+    desk: "Desk", id: str, value: str | None, text: str | None, output: str | None, **options: Any
 ) -> int:
     """Answer a question with any value: a literal, @file, or - for standard input."""
     from hitl_tui.cli.sending import send_decision
@@ -128,7 +139,7 @@ async def answer(
     else:
         raise Refused("Give the answer either as JSON or with --text.")
     return await send_decision(
-        desk, [id], False, Decision(verb="answer", value=given, **options), as_json
+        desk, [id], False, Decision(verb="answer", value=given, **options), output
     )
 
 
@@ -142,12 +153,13 @@ answer.context_settings["ignore_unknown_options"] = True  # so that -5 is a numb
 @force_option
 @as_option
 @json_option
-async def retry(desk: "Desk", id: str, as_json: bool, **options: Any) -> int:
+@events_option
+async def retry(desk: "Desk", id: str, output: str | None, **options: Any) -> int:
     """Run a failed node again, or repeat an unconfirmed decision."""
     from hitl_tui.cli.sending import send_decision
     from hitl_tui.model import Decision
 
-    return await send_decision(desk, [id], False, Decision(verb="retry", **options), as_json)
+    return await send_decision(desk, [id], False, Decision(verb="retry", **options), output)
 
 
 @desk_command("fork")
@@ -157,6 +169,7 @@ async def retry(desk: "Desk", id: str, as_json: bool, **options: Any) -> int:
 @as_option
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 @json_option
+@events_option
 async def fork(
     desk: "Desk",
     thread: str,
@@ -164,10 +177,10 @@ async def fork(
     update: str | None,
     graph: str | None,
     yes: bool,
-    as_json: bool,
+    output: str | None,
 ) -> int:
     """Run a thread again from an earlier checkpoint. Its questions are asked anew."""
-    from hitl_tui.cli.sending import echo_output, report
+    from hitl_tui.cli.sending import Reporter
     from hitl_tui.model import Refused
     from hitl_tui.text import visible
 
@@ -176,7 +189,8 @@ async def fork(
     click.echo(visible(plan.warning), err=True)
     if not yes and sys.stdin.isatty() and not click.confirm("Fork?", err=True):
         raise Refused("Nothing was run.")
-    return report(await desk.fork(seen, plan, graph, echo_output), as_json)
+    reporter = Reporter(desk, output, thread)
+    return await reporter.report(await desk.fork(seen, plan, graph, reporter.listener))
 
 
 @desk_command("archive")

@@ -1,12 +1,13 @@
 """Sending decisions from the command line, and reporting how they went."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import click
 from rich.text import Text
 
 from hitl_tui.cli import output
+from hitl_tui.cli.events import Events
 from hitl_tui.conventions import convention_of, summary
 from hitl_tui.desk.bulk import in_bulk, result_of, send_all
 from hitl_tui.desk.desk import Desk
@@ -25,32 +26,45 @@ def echo_output(event: Event) -> None:
         click.echo(visible(event.text), nl=False, err=True)
 
 
-def report(result: Result, as_json: bool, in_list: bool = False) -> int:
-    def lines() -> Iterator[Line]:
-        yield from result_lines(result)
-        yield from say(f"  thread {one_line(result.thread_id)}", "dim")
-        for pause in result.pauses:
-            yield Line(Text(summary(pause)), Text(f"  {pause.id}  {pause.kind}  ", "cyan"))
-            if note := judgement_note(pause.judgement):
-                yield from indented(say(note, "dim"), "    ")
+def _lines(result: Result) -> Iterator[Line]:
+    yield from result_lines(result)
+    yield from say(f"  thread {one_line(result.thread_id)}", "dim")
+    for pause in result.pauses:
+        yield Line(Text(summary(pause)), Text(f"  {pause.id}  {pause.kind}  ", "cyan"))
+        if note := judgement_note(pause.judgement):
+            yield from indented(say(note, "dim"), "    ")
 
-    if as_json:
-        document = output.result_json(result)
-        output.print_json([document] if in_list else document)
-    if not (as_json and result.ok):
-        output.print_lines(lines(), err=not result.ok)
-    return output.status_of(result)
+
+class Reporter:
+    """Prints one run: for a person, as "json", or as "events"."""
+
+    def __init__(self, desk: Desk, form: str | None, thread_id: str) -> None:
+        self.desk, self.form = desk, form
+        self.events = Events(thread_id) if form == "events" else None
+        self.listener: Callable[[Event], None] = self.events or echo_output
+        desk.streams_tokens = bool(self.events)
+
+    async def report(self, result: Result, in_list: bool = False) -> int:
+        if self.events:
+            state = (await self.desk.state(result.thread_id)).values if result.ok else {}
+            self.events.finish(result, state)
+        elif self.form:
+            document = output.result_json(result)
+            output.print_json([document] if in_list else document)
+        if not (self.form and result.ok):
+            output.print_lines(_lines(result), err=not result.ok)
+        return output.status_of(result)
 
 
 async def send_decision(
-    desk: Desk, words: Sequence[str], every: bool, decision: Decision, as_json: bool
+    desk: Desk, words: Sequence[str], every: bool, decision: Decision, form: str | None
 ) -> int:
     if not (every or words):
         raise Refused("Give the id of a pause, or --all. `hitl-tui list` shows the ids.")
     if not every and len(words) == 1:
-        return await _send_one(desk, words[0], decision, as_json)
-    if decision.force or decision.remember:
-        raise Refused("--force and --remember are for one pause at a time.")
+        return await _send_one(desk, words[0], decision, form)
+    if decision.force or decision.remember or form == "events":
+        raise Refused("--force, --remember and --events are for one pause at a time.")
     if every:
         pauses = await matching(desk, " ".join(words))
     else:
@@ -59,19 +73,21 @@ async def send_decision(
         raise Refused(
             "One --value cannot be right for different nodes. Add graph: and node: terms."
         )
-    return await _send_many(desk, pauses, decision, as_json, every)
+    return await _send_many(desk, pauses, decision, bool(form), every)
 
 
-async def _send_one(desk: Desk, id: str, decision: Decision, as_json: bool) -> int:
+async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -> int:
+    reporter = Reporter(desk, form, await desk.thread_id_of(id))
+
     def warn(warning: str) -> None:
         click.echo(visible(warning), err=True)
 
     try:
-        result = await desk.decide(id, decision, listener=echo_output, warn=warn)
+        result = await desk.decide(id, decision, listener=reporter.listener, warn=warn)
     except NeedsValue as error:
         await _explain_value(desk, id, str(error))
         return 2
-    status = report(result, as_json, in_list=decision.verb in ("approve", "reject"))
+    status = await reporter.report(result, in_list=decision.verb in ("approve", "reject"))
     for pause in result.pauses if result.outcome == "changed" else ():
         if changed := await desk.changed(pause):
             fields = " ".join(f"--ignore {shlex.quote(change.field)}" for change in changed)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hitl_tui.conventions.ag_ui_call import AgUiCall
 from hitl_tui.conventions.agent_inbox import AgentInbox
 from hitl_tui.conventions.approval import Approval
 from hitl_tui.conventions.ask_user import AskUser
@@ -14,6 +15,7 @@ from hitl_tui.text import one_line
 # The first that fits wins.
 CONVENTIONS: tuple[type[Convention], ...] = (
     Approval,
+    AgUiCall,
     Batched,
     PerCall,
     AgentInbox,

@@ -30,6 +30,7 @@ class Desk(Reading):
         self.in_flight: set[asyncio.Future[Any]] = set()
         self.streams_tokens = False
         self.judge = Judge(self)
+        self._has_written = False
 
     async def __aenter__(self) -> Self:
         return self
@@ -40,6 +41,8 @@ class Desk(Reading):
             with suppress(asyncio.CancelledError):
                 await asyncio.wait(self.in_flight)
         self.graphs.reload()
+        if self._has_written:
+            await self.source.tidy()
         await self.journal.close()
 
     async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
@@ -206,7 +209,7 @@ class Desk(Reading):
     async def _carry_out(self, job: Job, entry: Entry | None, listener: Listener | None) -> Result:
         """With the thread claimed. Starting a run is no decision, and has no entry."""
         pause, runner = job.pause, self.graphs.runner
-        job.tokens = self.streams_tokens
+        job.tokens, self._has_written = self.streams_tokens, True
         run = await runner.prepare(job, str(self.journal.lease))
         is_secret = self.graphs.shapes[job.graph].encrypts
         if entry and is_secret:

@@ -1,6 +1,7 @@
 """What was found, what loads, and how to mend the rest."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -82,23 +83,21 @@ async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
         yield Finding("note", "graphs", why)
         return
     try:
-        await graphs.runner.ask("guards")
-        yield Finding("ok", "runner", f"{settings.python}: the safety guards work")
-    except Refused as error:
-        yield Finding("problem", "runner", str(error))
-        return
-    try:
         await desk.judge.check()
     except Refused as error:
         yield Finding("problem", "handlers", str(error))
     await graphs.load()
     for name, shape in graphs.shapes.items():
-        if shape.problem:
-            yield Finding("problem", name, shape.problem)
+        try:
+            graphs.require_named(name)
+            await graphs.runner.ask("guards", graph=name)
+        except Refused as error:
+            yield Finding("problem", name, str(error))
             continue
-        yield Finding(
-            "ok", name, f"{settings.graphs[name].path}: {count(len(shape.nodes), 'node')}"
-        )
+        # A URL may hold a password or a key.
+        path = re.sub(r"(?<=://).*@|\?.*", "", settings.graphs[name].path or "")
+        runs_on = settings.python if shape.runtime == "Python" else shape.runtime
+        yield Finding("ok", name, f"{path} loads, on {runs_on}")
         own = shape.own_database
         if own and Path(own).resolve() != Path(settings.db):
             yield Finding("note", name, f"Its own saver writes to {own}. Did you mean --db {own}?")

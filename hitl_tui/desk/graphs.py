@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 
 from hitl_tui.model import Pause, Refused, Shape, Thread
-from hitl_tui.runner.local import Runner
+from hitl_tui.runner.runners import Runners
 from hitl_tui.settings import Settings
 
 
@@ -20,10 +20,10 @@ class Graphs:
     def __init__(self, settings: Settings) -> None:
         self.names = settings.graph_names
         self.can_load = bool(self.names) and not settings.read_only
-        self.runner = Runner(settings)
+        self.runner = Runners(settings)
         self.shapes: dict[str, Shape] = {}
         self._loads: dict[str, asyncio.Future[Shape]] = {}
-        self._fits: dict[tuple[frozenset[str], frozenset[str]], list[str]] = {}
+        self._fits: dict[tuple[object, ...], list[str]] = {}
 
     async def load(self, names: Iterable[str] | None = None) -> None:
         for name in (self.names if names is None else names) if self.can_load else ():
@@ -43,7 +43,7 @@ class Graphs:
         self.shapes, self._loads, self._fits = {}, {}, {}
 
     def fitting(self, thread: Thread) -> list[str]:
-        key = thread.nodes, thread.channels
+        key = thread.nodes, thread.channels, thread.is_javascript
         if len(self.shapes) < len(self.names):  # one that is still to load may fit too
             return []
         if key not in self._fits:
@@ -67,7 +67,9 @@ class Graphs:
         """The graph that can run this thread, or a refusal that says what is missing."""
         name = chosen or self.graph_of(thread)
         if name:
-            return self.require_named(name)
+            if foreign := _foreign(self.shapes[self.require_named(name)], thread):
+                raise Refused(f"{name} cannot resume this thread: {foreign}.")
+            return name
         if fits := self.fitting(thread):
             raise Ambiguous(fits)
         if not self.names:
@@ -98,9 +100,18 @@ class Graphs:
         return None
 
 
+def _foreign(shape: Shape, thread: Thread) -> str | None:
+    if thread.is_javascript != (shape.runtime == "JavaScript"):
+        writer = "JavaScript" if thread.is_javascript else "Python"
+        return f"it is {shape.runtime}, and the thread was written by {writer}"
+    return None
+
+
 def _lacks(shape: Shape, thread: Thread) -> str | None:
     if shape.problem:
         return f"it does not load. {shape.problem}"
+    if foreign := _foreign(shape, thread):
+        return foreign
     if missing := thread.nodes - shape.nodes:
         return f"it has no node {', '.join(sorted(missing))}"
     # The 2024 format has a channel for each node.

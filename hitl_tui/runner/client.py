@@ -15,7 +15,6 @@ from typing import Any
 from hitl_tui.model import Event, Refused
 
 Listener = Callable[[Event], None]
-PYTHON_CHILD = str(Path(__file__).with_name("child") / "boot.py")
 
 
 class Crashed(Refused):
@@ -25,13 +24,10 @@ class Crashed(Refused):
 class Child:
     """One child process. It outlives us if it must, to finish the runs that it has begun."""
 
-    def __init__(
-        self, command: Sequence[str], folder: Path, env: Mapping[str, str], printed: Listener
-    ) -> None:
+    def __init__(self, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count(1)
         self._calls: dict[int, tuple[asyncio.Future[Any], Listener | None]] = {}
-        self._printed = printed
         self._writer = ThreadPoolExecutor(1)  # a full pipe must not block the screen
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by the reader)
         self.ended: str | None = None
@@ -93,7 +89,7 @@ class Child:
             self._loop.call_soon_threadsafe(self._end, f"The runner {how}. {said}".strip())
 
     def _receive(self, message: dict[str, Any]) -> None:
-        future, listener = self._calls.get(message["id"], (None, self._printed))
+        future, listener = self._calls.get(message["id"], (None, None))
         if "event" in message:
             if listener:
                 listener(Event(**message["event"]))

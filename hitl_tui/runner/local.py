@@ -1,25 +1,24 @@
-"""The runner of the graphs that live in this project."""
+"""A child process, kept at hand."""
 
 import asyncio
-import base64
 import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hitl_tui.model import Refused, Result, Shape
-from hitl_tui.runner.client import PYTHON_CHILD, Child, Crashed, Listener
+from hitl_tui.runner.client import Child, Crashed, Listener
 from hitl_tui.runner.protocol import GraphSpec, Job, Project
 from hitl_tui.settings import Settings
 
 LOAD_SECONDS = 120
+Run = Callable[[Listener | None], Awaitable[Result]]
 
 
 class Runner:
-    """Keeps a child at hand: starts it on first use, and again after a crash or a reload."""
+    """Starts its child on first use, and again after a crash or a reload."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.printed: Listener = lambda event: None
+    def __init__(self, settings: Settings, command: list[str]) -> None:
+        self.settings, self.command = settings, command
         self._child: Child | None = None
         self._hello: asyncio.Future[Any] | None = None
         self._running: dict[str, Child] = {}
@@ -36,9 +35,8 @@ class Runner:
                 graphs={n: GraphSpec(**dict(settings.graphs[n])) for n in settings.graph_names},
                 **settings.server.model_dump(include={"dependencies", "store", "checkpointer"}),
             )
-            command = [str(settings.python), "-P", PYTHON_CHILD]
             env = os.environ | settings.environment()
-            self._child = Child(command, settings.root, env, lambda event: self.printed(event))
+            self._child = Child(self.command, settings.root, env)
             self._hello = self._child.call("hello", project=project.model_dump(mode="json"))
         child = self._child
         assert self._hello
@@ -63,10 +61,8 @@ class Runner:
             except TimeoutError:
                 self.reload()
                 return Shape(problem=f"Its import did not end within {LOAD_SECONDS} seconds.")
-            except Refused as error:
-                return Shape(problem=str(error))
 
-    async def prepare(self, job: Job, lease: str) -> Callable[[Listener | None], Awaitable[Result]]:
+    async def prepare(self, job: Job, lease: str) -> Run:
         """Check all that can be checked without running, and return the call that runs the job."""
         child, data = await self._ready(), job.model_dump(mode="json")
         await child.call("check", job=data, lease=lease)
@@ -88,12 +84,6 @@ class Runner:
         child = self._running.get(thread_id)
         if child:
             await child.call("cancel", thread_id=thread_id)
-
-    async def unlock(self, graph: str, type_: str, data: bytes) -> bytes | None:
-        found = await self.ask(
-            "unlock", graph=graph, type_=type_, data=base64.b64encode(data).decode()
-        )
-        return None if found is None else base64.b64decode(found)
 
     def reload(self) -> None:
         if self._child:

@@ -15,6 +15,8 @@ class GraphSpec(Model):
     context: dict[str, Any] | str | None = None
     configurable: dict[str, Any] = {}
     recursion_limit: int | None = None
+    headers: dict[str, str] = {}
+    resume: str = "state"
 
 
 class Project(Model):

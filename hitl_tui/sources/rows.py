@@ -13,6 +13,7 @@ SENDS, START = "__pregel_tasks", "__start__"
 
 # Ours. Tool results are kept under a task id that LangGraph does not know, so it skips them.
 TOOL_RESULTS = "hitl_tool_results"
+OURS, INNER_STATE = "__hitl", "__hitl_state"  # the channels of an AG-UI endpoint's stand-in
 REJECTED, REJECTED_BY = "hitl_rejected", "hitl_rejected_by"
 
 # Metadata that LangGraph writes for itself; the rest came from the application's config.

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 from hitl_tui.model import State, task_key
 from hitl_tui.sources.decode import TRANSCRIPT, Locked, Packed, Unreadable, plain, unpack
-from hitl_tui.sources.rows import CONTROL, NO_TASK, SENDS, START, CheckpointRow, Reader
+from hitl_tui.sources.rows import (
+    CONTROL,
+    INNER_STATE,
+    NO_TASK,
+    OURS,
+    SENDS,
+    START,
+    CheckpointRow,
+    Reader,
+)
 
 TRIGGERS = ("branch:", "join:", "start:", SENDS, START)
 UUID_EPOCH = datetime(1582, 10, 15, tzinfo=UTC)
@@ -127,9 +136,12 @@ def state_of(reader: Reader, snapshot: Snapshot, is_head: bool) -> State:
         is_node = channel in snapshot.seen and value == channel
         if isinstance(value, Packed) and value.code == TRANSCRIPT:
             state.missing[channel] = needs_graph.format("it is stored as a transcript")
-        elif not (is_node or channel.startswith(TRIGGERS) or channel in state.missing):
+        elif channel == INNER_STATE and isinstance(value, dict):
+            for key, item in value.items():
+                put(state.values, str(key), str(key), item)
+        elif not (is_node or channel.startswith((OURS, *TRIGGERS)) or channel in state.missing):
             put(state.values, channel, channel, value)
     for task in snapshot.next:
-        if task.input is not None:
+        if task.input is not None and not (isinstance(task.input, dict) and OURS in task.input):
             put(state.inputs, task.key(snapshot.row.id), f"input of {task.node}", task.input)
     return state

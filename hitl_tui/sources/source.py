@@ -49,6 +49,9 @@ class Source:
         """Raise Refused unless the file can be read."""
         await self._query(lambda rows: rows.checkpoint("", "", ""))
 
+    async def tidy(self) -> None:
+        await asyncio.to_thread(sqlite.fold_log, self.path)
+
     async def scan(self) -> AsyncIterator[list[Thread]]:
         """Every thread, in batches. `changes` then reports what happened since this began."""
         self._stamp, self._touched_at = sqlite.stamp(self.path), time.monotonic()

@@ -1,9 +1,9 @@
-"""The queries for a SQLite checkpoint file, which is only ever opened to be read."""
+"""The queries for a SQLite checkpoint file."""
 
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -173,6 +173,13 @@ def _read(path: Path, mode: str, work: Callable[[SqliteRows], T], patience: floa
                 " Point --db at the file that the application's SqliteSaver writes."
             )
         return None
+
+
+def fold_log(path: Path) -> None:
+    """After our own runs: the last connection to close folds the log in, if it may write."""
+    uri = f"{path.as_uri()}?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True, timeout=0)) as db:
+        db.execute("PRAGMA schema_version")
 
 
 def _missing(path: Path) -> str:

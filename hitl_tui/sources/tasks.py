@@ -111,7 +111,8 @@ def read_tasks(reader: Reader, snapshot: Snapshot, writes: list[WriteRow]) -> li
             if write.channel.startswith("branch:to:"):  # Command(goto=...) from outside
                 node = write.channel.removeprefix("branch:to:")
                 waiting.setdefault(node, Next(node))
-        elif write.task_id not in kept:
+        # A resume by id in JavaScript adds a row under the interrupt's id, which has no dashes.
+        elif write.task_id not in kept and "-" in write.task_id:
             task = tasks.get(write.task_id) or TaskRows(write.task_id, write.task_path)
             tasks[write.task_id] = task
             _take(reader, task, write, position)

@@ -34,6 +34,10 @@ def read_thread(reader: Reader, row: CheckpointRow) -> Thread:
         thread.pauses = tuple(_Walk(reader, head).pauses())
         nodes += [(p.within or p.tasks)[0].node for p in thread.pauses if p.within or p.tasks]
     thread.nodes, thread.channels = _names(tuple(nodes)), _names(tuple(head.versions))
+    # Python's savers count versions in texts.
+    thread.is_javascript = row.type == "json" and isinstance(
+        next(iter(head.versions.values()), ""), int
+    )
     return thread
 
 
@@ -121,7 +125,7 @@ class _Walk:
                     pause
                     for pause in self._task(level, call, deeper, inner, inside)
                     # A @task's failure that did not come out of its caller was caught there.
-                    if pause.kind != "failed" or (task.just_failed and pause.error == task.error)
+                    if pause.kind != "failed" or _came_out(pause.error, task)
                 ]
         if task.just_failed:  # then nothing is running in there
             below = [pause for pause in below if pause.kind != "unfinished"]
@@ -213,6 +217,13 @@ def _own_question(task: TaskRows, calls: list[TaskRows], has_subgraph: bool) -> 
         if task.slot_of(question) is not None or not (has_subgraph or question.id in copied):
             return question
     return None
+
+
+def _came_out(error: str | None, caller: TaskRows) -> bool:
+    """In JavaScript, a call's failure aborts its caller."""
+    return caller.just_failed and (
+        caller.error == error or str(caller.error).startswith("AbortError")
+    )
 
 
 def _is_stuck(task: TaskRows, question: Question) -> bool:

@@ -110,9 +110,9 @@ class HitlApp(App[None]):
         ]
         if broken or beside:
             self.session.say(" ".join(broken), "red")
-        if len(broken) < len(desk.graphs.shapes):
+        for name in desk.graphs.names if desk.graphs.can_load else ():
             with suppress(Refused):  # a decision will say so
-                await desk.graphs.runner.ask("guards")
+                await desk.graphs.runner.ask("guards", graph=name)
 
     async def _apply_rules(self) -> None:
         session = self.session

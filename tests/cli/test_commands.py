@@ -20,7 +20,9 @@ UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202e\U000e0041]")
 @pytest.fixture
 def project(tmp_path):
     return shutil.copytree(
-        EXAMPLES, tmp_path / "my project", ignore=shutil.ignore_patterns("*.db*", "scratch")
+        EXAMPLES,
+        tmp_path / "my project",
+        ignore=shutil.ignore_patterns("*.db*", "scratch", "typescript"),
     )
 
 

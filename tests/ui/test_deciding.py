@@ -275,4 +275,4 @@ async def test_read_only_decides_nothing_and_starts_no_runner(own_desk, operate)
     async with operate(desk) as operator:
         await operator.press("a", "x", "n")
         await operator.sees("started with --read-only")
-    assert (desk.graphs.runner.pid, desk.journal.path.parent.exists()) == (None, False)
+    assert (desk.graphs.runner.of(None).pid, desk.journal.path.parent.exists()) == (None, False)

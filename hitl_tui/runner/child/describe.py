@@ -54,10 +54,6 @@ def _own_database(graph: Any) -> str | None:
     return None
 
 
-def edges_of(graph: Any) -> list[tuple[str, str, bool]]:
-    return [(edge.source, edge.target, edge.conditional) for edge in graph.get_graph().edges]
-
-
 def input_schema_of(graph: Any) -> Any:
     """Only a help for the editor: any type may be in a state, and pydantic knows only some."""
     with suppress(Exception):

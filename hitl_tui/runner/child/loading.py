@@ -19,11 +19,14 @@ from langgraph_sdk.runtime import _ExecutionRuntime, _ReadRuntime
 from pydantic import TypeAdapter, ValidationError
 
 from hitl_tui.journal.folder import SideFolder
-from hitl_tui.model import Refused
+from hitl_tui.model import Refused, Shape
+from hitl_tui.runner.child import describe
+from hitl_tui.runner.child.checks import check_input
 from hitl_tui.runner.child.importing import Importer, build, explain
 from hitl_tui.runner.child.needs import Needs, needs_of
 from hitl_tui.runner.child.server import on_main_thread
-from hitl_tui.runner.protocol import Project
+from hitl_tui.runner.protocol import Job, Project
+from hitl_tui.sources.decode import PLAIN_TYPES
 from hitl_tui.sources.rows import BOOKKEEPING
 from hitl_tui.text import is_secret
 
@@ -105,8 +108,35 @@ class Graph:
         self._store: Any = None
         self._target: Any = None
 
+    async def find(self) -> Any:
+        return await self.loader.find(self.spec.path)
+
+    def shape(self) -> Shape:
+        shape = describe.shape_of(self.sample)
+        # Any serializer that is not LangGraph's plain one may be there to hide the data.
+        shape.encrypts = self.serde.dumps_typed("?")[0] not in PLAIN_TYPES
+        return shape
+
+    def edges(self) -> list[tuple[str, str, bool]]:
+        return [
+            (edge.source, edge.target, edge.conditional) for edge in self.sample.get_graph().edges
+        ]
+
+    def source(self, where: str) -> str:
+        return describe.source_of(self.sample, where)
+
+    def input_schema(self) -> Any:
+        return describe.input_schema_of(self.sample)
+
+    def input(self, value: Any) -> Any:
+        check_input(self.sample, value)
+        return value
+
+    async def check(self, job: Job) -> None:
+        """For kinds of graph that cannot do every job."""
+
     async def load(self) -> "Graph":
-        self._target = await self.loader.find(self.spec.path)
+        self._target = await self.find()
         self._default_serde = await self.loader.serde()
         if self.spec.store:
             self._store = await self.loader.store(self.spec.store)

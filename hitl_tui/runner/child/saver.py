@@ -102,6 +102,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
                 visible.append((task_id, channel, value))
         if self.run.job.action.kind != "fork":
             self.run.stored |= stored
+        elif not ns:  # from an earlier fork, LangGraph would run in place, over the old answers
+            saved.metadata["source"] = "loop"
         return saved._replace(pending_writes=visible)
 
     def _check(self, ns: str, saved: CheckpointTuple | None) -> None:

@@ -14,9 +14,9 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from hitl_tui.journal.lease import Lease
-from hitl_tui.model import Pause
+from hitl_tui.model import Pause, Refused
 from hitl_tui.policy.handlers import Handler, consult
-from hitl_tui.runner.child import checks, describe, guards
+from hitl_tui.runner.child import checks, guards
 from hitl_tui.runner.child.database import Database
 from hitl_tui.runner.child.execute import execute
 from hitl_tui.runner.child.loading import Graph, Loader
@@ -26,7 +26,6 @@ from hitl_tui.runner.child.selftest import check_guards
 from hitl_tui.runner.child.server import Wire, request_id
 from hitl_tui.runner.child.values import pack
 from hitl_tui.runner.protocol import Job, Project
-from hitl_tui.sources.decode import PLAIN_TYPES
 
 
 class Service:
@@ -45,26 +44,36 @@ class Service:
 
     async def _graph(self, name: str) -> Graph:
         if name not in self._graphs:
-            self._graphs[name] = asyncio.ensure_future(Graph(name, self._loader).load())
+            self._graphs[name] = asyncio.ensure_future(
+                self._kind_of(name)(name, self._loader).load()
+            )
         return await self._graphs[name]
 
+    def _kind_of(self, name: str) -> type[Graph]:
+        if "://" not in self._loader.project.graphs[name].path:
+            return Graph
+        try:
+            from hitl_tui.runner.ag_ui.graph import EndpointGraph
+        except ImportError:
+            raise Refused(
+                "AG-UI endpoints need hitl-tui to be installed with its `ag-ui` extra."
+            ) from None
+        return EndpointGraph
+
     async def load(self, graph: str) -> Any:
-        loaded = await self._graph(graph)
-        shape = describe.shape_of(loaded.sample)
-        # Any serializer that is not LangGraph's plain one may be there to hide the data.
-        shape.encrypts = loaded.serde.dumps_typed("?")[0] not in PLAIN_TYPES
-        return shape.model_dump(mode="json")
+        return (await self._graph(graph)).shape().model_dump(mode="json")
 
     async def edges(self, graph: str) -> Any:
-        return await asyncio.to_thread(describe.edges_of, (await self._graph(graph)).sample)
+        return await asyncio.to_thread((await self._graph(graph)).edges)
 
     async def input_schema(self, graph: str) -> Any:
-        return describe.input_schema_of((await self._graph(graph)).sample)
+        return (await self._graph(graph)).input_schema()
 
     async def source(self, graph: str, where: str) -> str:
-        return describe.source_of((await self._graph(graph)).sample, where)
+        return (await self._graph(graph)).source(where)
 
-    async def guards(self) -> None:
+    async def guards(self, graph: str = "") -> None:
+        """`graph` only says which runner is meant."""
         self._guards_checked = self._guards_checked or asyncio.ensure_future(check_guards())
         await self._guards_checked
 
@@ -89,6 +98,7 @@ class Service:
         self._leases[lease] = self._leases.get(lease) or Lease(Path(lease))
         await self.guards()
         graph, action = await self._graph(job.graph), job.action
+        await graph.check(job)
         async with self._connected():
             await in_io_thread(self._database.check_writable)
             head = await in_io_thread(self._database.head, job.thread_id)
@@ -97,7 +107,7 @@ class Service:
                 await graph.find_store()
                 await graph.context(config)
             if action.kind == "start":
-                checks.check_input(graph.sample, action.value)
+                graph.input(action.value)
             if action.update:
                 config["configurable"]["checkpoint_id"] = action.checkpoint_id or head.id
                 saver = self._database.saver(graph.serde)
@@ -109,6 +119,8 @@ class Service:
         job, id = Job(**job), request_id.get()
         run = Run(job, lambda kind, text: self._wire.send(id, event={"kind": kind, "text": text}))
         graph = await self._graph(job.graph)
+        if job.action.kind == "start":
+            job.action.value = graph.input(job.action.value)
         async with self._connected():
             head = await in_io_thread(self._database.head, job.thread_id)
             config = graph.config(job.thread_id, head.metadata)

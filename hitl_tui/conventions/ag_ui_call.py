@@ -1,0 +1,38 @@
+"""An AG-UI 1.0 interrupt about a tool call."""
+
+from typing import Any
+
+from hitl_tui.conventions import json_schema
+from hitl_tui.conventions.base import Call, CallConvention, Verdict
+
+TYPE = "ag_ui_tool_call"
+ANSWER = {
+    "type": "object",
+    "properties": {"approved": {"type": "boolean"}},
+    "required": ["approved"],
+}
+
+
+class AgUiCall(CallConvention):
+    name = "AG-UI tool call"
+
+    def __init__(self, value: Any, schema: Any) -> None:
+        super().__init__(value, schema)
+        can_edit = not schema or "editedArgs" in json_schema.properties(schema, schema)
+        allowed: Any = ("approve", "edit", "reject") if can_edit else ("approve", "reject")
+        self.calls = (
+            Call(str(value["name"]), value["args"], allowed, str(value.get("message", ""))),
+        )
+
+    @classmethod
+    def fits(cls, value: Any, schema: Any) -> bool:
+        is_call = isinstance(value, dict) and value.get("type") == TYPE
+        return is_call and (not schema or "approved" in json_schema.properties(schema, schema))
+
+    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
+        [verdict] = verdicts
+        edit = {"editedArgs": verdict.args} if verdict.choice == "edit" else {}
+        return {"approved": verdict.choice != "reject", **edit}
+
+    def problem(self, value: Any) -> str | None:
+        return json_schema.problem(self.schema or ANSWER, value)

@@ -1,0 +1,115 @@
+// Checks a job, carries it out, and says how it ended.
+import { stateKeys } from "./describe.mjs";
+import { runs } from "./guards.mjs";
+import { guardedSaver, headOf } from "./saver.mjs";
+
+const [MS_BEFORE, MS_DURING] = [20_000, 600_000];
+const leases = new Map();
+
+function checkKeys(given, known, what) {
+  const unknown = Object.keys(given).find((key) => !known.includes(key));
+  if (unknown) throw new Error(`${what} has no field "${unknown}". It has ${known.join(", ")}.`);
+}
+
+export async function check(graph, job, lease) {
+  if (graph.project.db.includes("://")) throw new Error("JavaScript graphs run only on a SQLite database.");
+  if (!leases.has(lease)) {
+    // A read lock, which keeps the desk's claims alive while we run; see journal/lease.py.
+    leases.set(lease, graph.open(lease).exec("BEGIN"));
+    leases.get(lease).prepare("SELECT * FROM sqlite_master").all();
+  }
+  const db = graph.open(graph.project.db, { timeout: MS_BEFORE });
+  try {
+    const saver = new graph.SqliteSaver(db);
+    saver.setup();
+    db.exec("BEGIN IMMEDIATE; ROLLBACK");
+    const { kind, value, update, checkpoint_id } = job.action;
+    const keys = stateKeys(graph.sample);
+    if (kind === "start" && value === null) throw new Error("The input cannot be null.");
+    if (kind === "start" && keys) checkKeys(value, keys, "The graph's input");
+    if (update) {
+      checkKeys(update, keys ?? [], "The state");
+      const saved = await saver.getTuple({ configurable: { thread_id: job.thread_id, checkpoint_id } });
+      if (kind !== "fork" && saved.pendingWrites.some(([task, channel]) => /^[0-]+-0+$/.test(task) && channel !== "__resume__")) {
+        throw new Error("LangGraph.js keeps only one state edit for each step, and this step has one.");
+      }
+      for (const [key, edit] of Object.entries(update)) {
+        try {
+          const channel = graph.sample.channels[key].fromCheckpoint(saved.checkpoint.channel_values[key]);
+          channel.update([structuredClone(edit)]);
+        } catch (error) {
+          throw new Error(`The edit does not fit: ${error.name}: ${error.message}`);
+        }
+      }
+    }
+  } finally {
+    db.close();
+  }
+}
+
+export async function execute(graph, job, emit) {
+  const { action } = job;
+  const pause = action.kind === "fork" ? null : job.pause;
+  const run = { job, pause, emit, ran: [], stored: new Map(), silent: new Set(), tasks: new Set(), delivered: false };
+  const db = graph.open(graph.project.db, { timeout: MS_DURING });
+  let result = { outcome: action.kind === "stop" ? "stopped" : "finished" };
+  try {
+    const { metadata } = headOf(db, job.thread_id);
+    const config = graph.config(job.thread_id, metadata);
+    const instance = await graph.instance(config);
+    const { thread_id, ...restored } = config.configurable;
+    run.metadata = { ...Object.fromEntries(Object.entries(restored).filter(([key]) => key in metadata)), graph_id: metadata.graph_id ?? job.graph };
+    instance.checkpointer = guardedSaver(graph, db, run);
+    runs.set(job.thread_id, run);
+    try {
+      await act(instance, config, run, graph.Command);
+      instance.checkpointer.checkAlone();
+    } catch (error) {
+      result = { outcome: "failed", detail: `${error?.name}: ${error?.message}`, traceback: error?.stack ?? "" };
+    }
+    await Promise.allSettled(run.tasks); // when one node throws, LangGraph abandons its siblings
+  } finally {
+    runs.delete(job.thread_id);
+    db.close();
+  }
+  if (run.verdict) result = { outcome: run.verdict[0], detail: run.verdict[1] };
+  else if (result.outcome === "finished") result = endOf(run) ?? result;
+  return { ...result, ran: run.ran, delivered: run.delivered };
+}
+
+function endOf(run) {
+  if (run.cancelled) return { outcome: "cancelled" };
+  if (run.pause?.tasks.length && !run.reached) {
+    const way = "Put the code back, or reject the pause with --stop.";
+    return { outcome: "refused", detail: `The code no longer fits at ${run.pause.tasks[0].node}. ${way}` };
+  }
+  if (run.halted || (run.job.action.kind === "resume" && !run.delivered)) {
+    const detail = "The node ran again without asking, so the decision was not used. Nothing after that node was run.";
+    return { outcome: "not delivered", detail };
+  }
+  return null;
+}
+
+async function act(graph, config, run, Command) {
+  const { action, by, tokens } = run.job;
+  if (action.kind === "stop") {
+    await graph.checkpointer.getTuple({ configurable: { ...config.configurable, checkpoint_ns: run.pause.ns } });
+    Object.assign(run.metadata, { hitl_rejected: action.message, hitl_rejected_by: by });
+    await graph.updateState(config, null, "__end__");
+    run.delivered = true;
+    return;
+  }
+  const { checkpoint_id } = action;
+  const goesBack = action.kind === "fork" && checkpoint_id !== run.job.head;
+  if (goesBack) config = { ...config, configurable: { ...config.configurable, checkpoint_id } };
+  // At the head, LangGraph would run in place, over the old answers.
+  else if (action.kind === "fork") await graph.updateState(config, null, "__copy__");
+  // The guard hands the answer to its one task. An edit names an interrupt only so as to resume.
+  const resume = goesBack ? undefined : { ["0".repeat(32)]: null };
+  let input = action.update ? new Command({ update: action.update, resume }) : null;
+  if (action.kind === "start") input = action.value;
+  const options = { ...config, durability: "sync", streamMode: [tokens ? "messages" : "custom"], subgraphs: true };
+  for await (const [, mode, chunk] of await graph.stream(input, options)) {
+    if (mode === "messages" && chunk[0].type === "ai" && chunk[0].text) run.emit("token", chunk[0].text);
+  }
+}

@@ -1,0 +1,144 @@
+// As in the Python child: only the decided task runs, and an answer reaches only what was shown.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { GUARD } from "./hook.mjs";
+
+export const runs = new Map(); // by thread; the desk's claim allows one at a time
+export const CONTROL = ["__interrupt__", "__resume__", "__error__", "__error_source_node__"];
+const attempts = new AsyncLocalStorage();
+const GUARDED = Symbol("guarded");
+
+const pause = (interrupts) =>
+  Object.assign(new Error("paused"), { name: "GraphInterrupt", is_bubble_up: true, interrupts });
+
+// The plain data that the desk reads from a row.
+function plain(value) {
+  const text = JSON.stringify(value, (_, item) => (item instanceof Set || item instanceof Map ? [...item] : (item ?? null)));
+  return JSON.parse(text, (_, item) => (item?.lc === 1 && item.kwargs) || item);
+}
+
+function differs(shown, asked, ignore, path = []) {
+  const covers = (field) => field.split(".").every((part, i) => part === "*" || part === path[i]);
+  if (ignore.some((field) => field.split(".").length <= Math.max(path.length, 1) && covers(field))) return false;
+  const isBranch = (value) => value !== null && typeof value === "object";
+  if (!isBranch(shown) || !isBranch(asked)) return shown !== asked;
+  const keys = [...new Set([...Object.keys(shown), ...Object.keys(asked)])];
+  const isOtherKind = Array.isArray(shown) !== Array.isArray(asked);
+  return isOtherKind || keys.some((key) => differs(shown[key], asked[key], ignore, [...path, key]));
+}
+
+globalThis[GUARD] = (real, value, ...options) => {
+  const attempt = attempts.getStore();
+  if (!attempt) return real(value, ...options);
+  if (attempt.paused) throw attempt.paused;
+  const { run, id, conf, answers } = attempt;
+  const slot = conf.__pregel_scratchpad.interruptCounter + 1;
+  const shown = run.job.shown.find((each) => each.task_id === id && each.slot === slot);
+  if (slot < answers.length && shown && differs(shown.value, plain(value), shown.ignore)) {
+    answers.length = slot;
+    run.verdict = ["changed", "The node now asks something else than was shown."];
+  }
+  conf.__pregel_scratchpad.resume = [...answers];
+  try {
+    const answer = real(value, ...options);
+    run.delivered ||= slot === attempt.newSlot;
+    return answer;
+  } catch (error) {
+    if (error.name === "GraphInterrupt") {
+      attempt.paused = error;
+      if (attempt.hadAnswers) conf.__pregel_send([["__resume__", [...answers]]]);
+    }
+    throw error;
+  }
+};
+
+function keysOf(config) {
+  const conf = config.configurable;
+  const checkpoint = conf.checkpoint_map[conf.checkpoint_ns.split("|").slice(0, -1).join("|")];
+  const place = config.metadata.langgraph_path[1];
+  const keys = [conf.__pregel_task_id];
+  if (typeof place !== "object") keys.push(`${checkpoint}/${JSON.stringify(place)}`);
+  if (config.metadata.langgraph_triggers?.includes("__start__")) keys.push(`${checkpoint}/"__start__"`);
+  return keys;
+}
+
+// `node` is undefined for a task of the functional API.
+async function guard(config, input, node, work, library) {
+  const conf = config?.configurable;
+  const run = runs.get(String(conf?.thread_id));
+  if (!run) return work();
+  const { action, held } = run.job;
+  const [id, keys, name] = [conf.__pregel_task_id, keysOf(config), config.metadata.langgraph_node];
+  const stored = Object.fromEntries(run.stored.get(id) ?? []);
+  const hold = (interrupts = []) => (run.silent.add(id), pause(interrupts));
+  if (run.halted || run.cancelled) throw hold();
+  if (keys.some((key) => held.includes(key))) throw hold(stored.__interrupt__);
+
+  const isAmong = (tasks) => Boolean(tasks?.some((task) => keys.includes(task.key)));
+  const [isDecided, encloses] = [isAmong(run.pause?.tasks), isAmong(run.pause?.within)];
+  if (!node && stored.__error__ && !isDecided && !encloses && action.kind === "resume") {
+    hold(); // it failed before, and fails again without running
+    throw Object.assign(new Error(stored.__error__.message), { name: stored.__error__.name });
+  }
+  const answers = [...(stored.__resume__ ?? [])];
+  const attempt = { run, id, conf, answers, hadAnswers: answers.length > 0 };
+  let isShown = !config.tags?.includes("langsmith:hidden");
+  run.reached ||= isDecided;
+  if (keys.some((key) => action.tasks.includes(key))) {
+    [run.reached, run.delivered, isShown] = [true, true, false];
+    work = () => through(node.getWriters(), refusals(input, run, library.ToolMessage), config);
+  } else if (isDecided && action.kind === "resume") {
+    attempt.newSlot = answers.push(action.value) - 1;
+  } else if (isDecided && action.kind === "ask again") {
+    answers.pop();
+  } else if (isDecided && action.kind === "continue") {
+    run.delivered = true;
+    const routers = node?.getWriters().filter((writer) => !writer.writes) ?? [];
+    if (run.job.unrouted.includes(id) && routers.length) {
+      conf.__pregel_send(run.stored.get(id).filter(([channel]) => !CONTROL.includes(channel)));
+      work = () => through(routers, {}, config);
+    }
+  }
+  const call = conf.__pregel_call;
+  if (call) {
+    const guarded = (func) => (...args) => guard(library.configNow(), args, undefined, () => func(...args), library);
+    conf.__pregel_call = (func, ...rest) => call(guarded(func), ...rest);
+  }
+
+  if (isShown) run.emit("started", name);
+  const running = attempts.run(attempt, async () => work());
+  run.tasks.add(running);
+  const output = await running;
+  // The subgraph no longer has the node, and has ended as if it had been approved.
+  if (encloses && !run.reached) throw hold();
+  if (isShown) (run.ran.push(name), run.emit("ran", name));
+  run.halted ||= (isDecided || encloses) && !run.delivered;
+  return output;
+}
+
+async function through(writers, value, config) {
+  for (const writer of writers) value = await writer.invoke(value, config);
+  return value;
+}
+
+function refusals(input, run, ToolMessage) {
+  const last = (input.messages ?? input).findLast?.((message) => message.type === "ai");
+  const calls = input.lg_tool_call ? [input.lg_tool_call] : (last?.tool_calls ?? []);
+  const { message } = run.job.action;
+  let content = message ? `The user rejected this tool call: ${message}` : "The user rejected this tool call.";
+  if (run.pause.started && calls.length > 1) {
+    content += " Its whole batch was stopped, and the other calls in it may have run.";
+  }
+  return { messages: calls.map(({ id, name }) => new ToolMessage({ content, name, tool_call_id: id, status: "error" })) };
+}
+
+// Every task of every graph and subgraph is made by this one method.
+export function guardNodes(prototype, library) {
+  if (prototype[GUARDED]) return;
+  const { getNode } = prototype;
+  prototype[GUARDED] = true;
+  prototype.getNode = function () {
+    const runnable = getNode.call(this);
+    const invoke = (input, config) => guard(config, input, this, () => runnable.invoke(input, config), library);
+    return runnable && Object.assign(Object.create(runnable), { invoke });
+  };
+}

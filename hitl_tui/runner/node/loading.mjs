@@ -1,0 +1,98 @@
+// A configured graph, with the project's own loader, LangGraph and saver.
+import { existsSync } from "node:fs";
+import Module, { createRequire, register } from "node:module";
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { guardNodes } from "./guards.mjs";
+import { FORMAT, guarded } from "./hook.mjs";
+
+export const SECRET = /secret|passw|credential|authorization|cookie|bearer|(key|token|auth|dsn|pwd)$/i;
+const BOOKKEEPING = /^(source|step|parents|writes|run_id|hitl_.*|ls_.*|lc_.*|checkpoint_.*|.*delta.*)$/;
+
+register("./hook.mjs", import.meta.url);
+const compile = Module.prototype._compile;
+Module.prototype._compile = function (source, file, ...rest) {
+  return compile.call(this, guarded(file, source), file, ...rest);
+};
+let hasLoader = false;
+
+export class Graph {
+  constructor(name, project) {
+    Object.assign(this, { name, project, spec: project.graphs[name] });
+    const colon = this.spec.path.lastIndexOf(":");
+    this.file = resolve(project.root, this.spec.path.slice(0, colon));
+    this.export = this.spec.path.slice(colon + 1);
+    this.require = createRequire(this.file);
+  }
+
+  find(name, install) {
+    try {
+      return this.require.resolve(name);
+    } catch {
+      throw new Error(`${this.file} cannot find ${name}. Run this in its project: ${install}`);
+    }
+  }
+
+  // In the same module format as the graph's own copy, so that their classes are the same ones.
+  async library(name) {
+    const file = this.find(name, `npm install ${name.split("/", 2).join("/")}`);
+    if (globalThis[FORMAT] === "cjs") return this.require(file);
+    return import(pathToFileURL(file.replace(/\.cjs$/, ".js")));
+  }
+
+  async load() {
+    if (!existsSync(this.file)) throw new Error(`There is no file ${this.file}.`);
+    this.find("@langchain/langgraph", "npm install @langchain/langgraph @langchain/core");
+    if (/\.[cm]?tsx?$/.test(this.file) && !hasLoader) {
+      const api = (kind) => this.find(`tsx/${kind}/api`, "npm install --save-dev tsx");
+      this.require(api("cjs")).register();
+      (await import(pathToFileURL(api("esm").replace(/\.cjs$/, ".mjs")))).register();
+      hasLoader = true;
+    }
+    const module = await import(pathToFileURL(this.file)).catch((error) => {
+      throw new Error(`${this.file} does not import: ${error.name}: ${error.message}`);
+    });
+    this.target = module[this.export] ?? module.default?.[this.export];
+    if (!this.target) throw new Error(`${this.file} has no export ${this.export}.`);
+    this.sample = await this.instance(this.config("", {}));
+    if (!globalThis[FORMAT]) {
+      const { version } = this.require("@langchain/langgraph/package.json");
+      throw new Error(`hitl-tui's safety guards do not work with @langchain/langgraph ${version}, or with a bundled copy of it.`);
+    }
+    ({ SqliteSaver: this.SqliteSaver } = await this.library("@langchain/langgraph-checkpoint-sqlite"));
+    ({ Command: this.Command } = await this.library("@langchain/langgraph"));
+    const { ToolMessage } = await this.library("@langchain/core/messages");
+    const singletons = await this.library("@langchain/core/singletons");
+    const configNow = () => singletons.AsyncLocalStorageProviderSingleton.getRunnableConfig();
+    guardNodes(Object.getPrototypeOf(Object.values(this.sample.nodes)[0]), { ToolMessage, configNow });
+    return this;
+  }
+
+  async instance(config) {
+    let value = await this.target;
+    if (typeof value === "function") value = await value(config);
+    if (typeof value?.compile === "function") value = value.compile();
+    if (!value?.lg_is_pregel && value?.graph?.lg_is_pregel) value = value.graph; // createAgent
+    if (!value?.nodes || !value.channels) {
+      throw new Error(`${this.spec.path} is not a graph, a builder, an entrypoint or a factory for one.`);
+    }
+    return Object.assign(Object.create(Object.getPrototypeOf(value)), value);
+  }
+
+  config(threadId, metadata) {
+    const configurable = { ...this.spec.configurable };
+    for (const [key, value] of Object.entries(metadata)) {
+      const isOurSecret = SECRET.test(key) && key in configurable;
+      if (typeof value !== "object" && !BOOKKEEPING.test(key) && !isOurSecret) configurable[key] = value;
+    }
+    const config = { configurable: { ...configurable, thread_id: threadId } };
+    if (this.spec.recursion_limit) config.recursionLimit = this.spec.recursion_limit;
+    if (this.spec.context && typeof this.spec.context === "object") config.context = this.spec.context;
+    return config;
+  }
+
+  open(path, options) {
+    const saverRequire = createRequire(this.require.resolve("@langchain/langgraph-checkpoint-sqlite"));
+    return new (saverRequire("better-sqlite3"))(path, { fileMustExist: true, ...options });
+  }
+}
