@@ -14,6 +14,7 @@ from hitl_tui.policy.handlers import Handler
 def open_desk(
     db: str | PathLike[str] | None = None,
     *,
+    server: str | None = None,
     graphs: Mapping[str, str] | None = None,
     config: str | PathLike[str] | None = None,
     handlers: Sequence[Handler] = (),
@@ -22,6 +23,7 @@ def open_desk(
     """Use it with `async with`. Whatever is not given is found as the command line finds it."""
     found = settings.load(
         db=None if db is None else str(db),
+        server=server,
         graphs=[f"{name}={spec}" for name, spec in (graphs or {}).items()],
         config=None if config is None else str(config),
         read_only=read_only,

@@ -34,6 +34,8 @@ def set_up(folder: str, db: str | None) -> settings.Settings:
             shutil.copy(file, root)
     found = settings.load(config=str(root / "hitl.toml"), db=db or str(root / "demo.db"))
     path = Path(found.db)
+    if "://" in found.db:
+        raise Refused("The demo runs on a SQLite file.")
     if path.exists() and not (SideFolder(path).path / "demo").exists():
         raise Refused(f"{path} is not a demo's database. The demo would add its runs to it.")
     try:

@@ -173,6 +173,7 @@ class Thread:
     nodes: frozenset[str] = frozenset()  # with `channels`, tells which graph fits
     channels: frozenset[str] = frozenset()
     is_javascript: bool = False
+    claimed_by: str | None = None
 
 
 class Checkpoint(Model):

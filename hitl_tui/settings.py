@@ -10,11 +10,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import quote
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
 
 from hitl_tui.model import Model, Refused
-from hitl_tui.text import parse_json, seconds_of
+from hitl_tui.text import parse_json, seconds_of, without_password
 
 OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
 GENERIC_NAMES = ("graph", "app", "builder", "workflow")
@@ -61,6 +62,7 @@ class NotifySettings(Table):
 
 class OwnFile(Table):
     db: str = "checkpoints.db"
+    server: str | None = None
     python: str | None = None
     operator: str | None = None
     undo_seconds: float = Field(default=3, ge=0, le=600)
@@ -93,7 +95,8 @@ class Settings(OwnFile):
 
     root: Path
     file: Path  # the hitl.toml that is read, or would be written
-    server: ServerFile = Field(default_factory=ServerFile)
+    address: str = Field(repr=False)  # `db`, with the password that `db` hides
+    project: ServerFile = Field(default_factory=ServerFile)
     read_only: bool = False
 
     @property
@@ -108,7 +111,7 @@ class Settings(OwnFile):
         """The variables that `langgraph.json` sets for graphs."""
         from dotenv import dotenv_values
 
-        env = self.server.env or {}
+        env = self.project.env or {}
         if isinstance(env, str):
             try:
                 env = dotenv_values(self.root / env, encoding="utf-8-sig")
@@ -169,6 +172,7 @@ class Settings(OwnFile):
 def load(
     *,
     db: str | None = None,
+    server: str | None = None,
     graphs: Sequence[str] = (),
     config: str | None = None,
     python: str | None = None,
@@ -180,16 +184,24 @@ def load(
     root = given.parent if given else _project_folder()
     own_file = given if given and given.suffix != ".json" else root / OWN_FILE
     server_file = given if given and given.suffix == ".json" else root / SERVER_FILE
-    own, server = _parse(OwnFile, own_file), _parse(ServerFile, server_file)
+    own, project = _parse(OwnFile, own_file), _parse(ServerFile, server_file)
 
-    for name, spec in server.graphs.items():
+    for name, spec in project.graphs.items():
         graph = own.graphs.setdefault(name, GraphSettings())
         graph.path = graph.path or spec
     for name, spec in _named(graphs).items():
         own.graphs.setdefault(name, GraphSettings()).path = spec
-    own.db = str(_database(db, Path.cwd()) if db else _database(own.db, root))
+    if db and server:
+        raise Refused("Give --db or --server, not both.")
+    server = server or (None if db else own.server)
+    if server and not server.startswith(("http://", "https://")):
+        raise Refused("The server must be given as a URL, such as http://127.0.0.1:2024.")
+    address = server.rstrip("/") if server else _database(db or own.db, Path.cwd() if db else root)
+    own.db = without_password(address)
     own.python = _interpreter(python, Path.cwd()) if python else _interpreter(own.python, root)
-    return Settings(**vars(own), root=root, file=own_file, server=server, read_only=read_only)
+    return Settings(
+        **vars(own), root=root, file=own_file, project=project, address=address, read_only=read_only
+    )
 
 
 def _project_folder() -> Path:
@@ -264,15 +276,26 @@ def _named(options: Sequence[str]) -> dict[str, str]:
     return named
 
 
-def _database(given: str, folder: Path) -> Path:
+def _database(given: str, folder: Path) -> str:
     scheme, is_url, rest = given.partition("://")
-    if is_url and scheme.partition("+")[0] != "sqlite":
-        raise Refused(f"{scheme}:// databases are not supported. Give the path of a SQLite file.")
+    kind = scheme.partition("+")[0]  # SQLAlchemy names the driver after a plus
+    if is_url and kind in ("postgres", "postgresql"):
+        return re.sub(r"\$\{(\w+)\}", _variable, f"postgresql://{rest}")
+    if is_url and kind != "sqlite":
+        raise Refused(
+            f"{scheme}:// databases are not supported. Give a SQLite file, or a postgresql:// URL."
+        )
     path = rest.removeprefix("/") if is_url else given
     if path in ("", ":memory:"):
         raise Refused("An in-memory database cannot be shared. Give the path of a SQLite file.")
     # Resolved, so that every way to name the file leads to the same journal.
-    return (folder / Path(path).expanduser()).resolve()
+    return str((folder / Path(path).expanduser()).resolve())
+
+
+def _variable(match: re.Match[str]) -> str:
+    if match[1] not in os.environ:
+        raise Refused(f"The database's URL needs the variable {match[1]}, which is not set.")
+    return quote(os.environ[match[1]], safe="")
 
 
 def _interpreter(given: str | None, folder: Path) -> str:

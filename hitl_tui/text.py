@@ -24,7 +24,7 @@ _HIDDEN = re.compile(
 _SECRET = re.compile(
     r"secret|passw|credential|authorization|cookie|bearer|(key|token|auth|dsn|pwd)$", re.IGNORECASE
 )
-_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/@\s]+@")
+_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:).+(?=@)|([?&]\w*password=)[^&]*")
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -121,11 +121,17 @@ def is_secret(key: str) -> bool:
     return _SECRET.search(key) is not None
 
 
+def without_password(url: str) -> str:
+    return (
+        _URL_PASSWORD.sub(lambda match: (match[1] or match[2]) + MASK, url) if "://" in url else url
+    )
+
+
 def masked(key: str, value: Any) -> Any:
     """LangGraph copies `configurable`, API keys included, into a checkpoint's metadata."""
     if is_secret(key):
         return MASK
-    return _URL_PASSWORD.sub(rf"\1{MASK}@", value) if isinstance(value, str) else value
+    return without_password(value) if isinstance(value, str) else value
 
 
 def seconds_of(text: str) -> float:

@@ -1,9 +1,10 @@
 import asyncio
 import itertools
 import os
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import httpx
 import pytest
 from hypothesis import settings as hypothesis_settings
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -14,8 +15,8 @@ from hitl_tui.desk.desk import Desk
 from hitl_tui.ui import inbox_view
 from hitl_tui.ui.app import HitlApp
 from tests.fixtures import zoo
-from tests.helpers import ZOO, Case, Operator
-from tests.services import ag_ui_server, node_project
+from tests.helpers import ZOO, Case, Operator, until
+from tests.services import Postgres, ag_ui_server, agent_server, node_project
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
@@ -81,15 +82,49 @@ async def ag_ui_desk(tmp_path_factory, ag_ui):
         yield desk
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+async def postgres_desk(tmp_path_factory, postgres):
+    async with open_desk(tmp_path_factory.mktemp("postgres"), db=postgres.new_database()) as desk:
+        yield desk
+
+
+@pytest.fixture(scope="session")
+async def server_desk(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    os.environ["XDG_STATE_HOME"] = str(folder / "state")
+    with agent_server(folder, ["plain_sync", "subgraph_async", "breakpoints", "paying"]) as address:
+
+        def is_up():
+            with suppress(httpx.HTTPError):
+                return httpx.get(f"{address}/ok").is_success
+
+        await until(is_up, 120)
+        async with open_desk(tmp_path_factory.mktemp("client"), "", [], server=address) as desk:
+            yield desk
+
+
 @pytest.fixture
 def case(desk):
     return lambda graph, id=None: Case(desk, graph, id)
 
 
-@pytest.fixture(params=zoo.PLACES)
-def anywhere(request, case):
+@pytest.fixture(params=[*zoo.PLACES, "postgres:subgraph_sync", "postgres:functional_async"])
+def placed(request):
+    place, _, graph = request.param.rpartition(":")
+    return request.getfixturevalue("postgres_desk" if place else "desk"), graph
+
+
+@pytest.fixture
+def anywhere(placed):
     """The same nodes in a plain graph, in subgraphs, under Send and as @tasks; sync and async."""
-    return case(request.param)
+    return Case(*placed)
 
 
 @pytest.fixture

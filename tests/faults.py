@@ -12,8 +12,10 @@ import signal
 import sys
 import tempfile
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
+
+import psycopg
 
 from hitl_tui import settings
 from hitl_tui.desk.bulk import Order, send
@@ -29,7 +31,7 @@ OPERATORS, BACKLOG = 3, 25
 
 def desk_in(folder):
     graphs = [f"{name}={ZOO}:{name}" for name in GRAPHS]
-    return Desk(settings.load(db=str(folder / "app.db"), graphs=graphs))
+    return Desk(settings.load(db=os.environ["FAULTS_DB"], graphs=graphs))
 
 
 async def application(folder, chance):
@@ -41,7 +43,11 @@ async def application(folder, chance):
     while True:
         await inbox.poll()
         if sum(item.pause.kind == "question" for item in inbox.items) < BACKLOG:
-            thread = await Case(desk, chance.choice(GRAPHS)).app(SCRIPT, durability="sync")
+            thread = Case(desk, chance.choice(GRAPHS))
+            try:
+                await thread.app(SCRIPT, durability="sync")
+            except psycopg.Error:  # the server is restarting
+                await asyncio.sleep(0.1)
             (thread.folder / "written").touch()
         else:
             await asyncio.sleep(0.02)
@@ -79,10 +85,11 @@ def start(role, folder, seed):
     )
 
 
-async def run(folder, decisions, kills, seed):
+async def run(folder, decisions, kills, seed, postgres=None):
     (folder / "app.db").touch()
+    os.environ["FAULTS_DB"] = postgres.new_database() if postgres else str(folder / "app.db")
     os.environ["ZOO"] = str(folder)
-    done, killed = Counter(), set()
+    done, killed, one_at_a_time = Counter(), set(), asyncio.Lock()
 
     async def keep_killing(chance):
         process = None
@@ -105,7 +112,11 @@ async def run(folder, decisions, kills, seed):
                 await process.wait()
                 process = None
             done["kills"] += 1
-            done["decisions"] = len(await desk.journal.entries())
+            async with one_at_a_time:
+                if postgres and chance.random() < 0.15:
+                    await asyncio.to_thread(lambda: (postgres.crash(), postgres.start()))
+                    done["restarts"] += 1
+                done["decisions"] = len(await desk.journal.entries())
         if process:
             process.kill()
             await process.wait()
@@ -125,7 +136,7 @@ async def run(folder, decisions, kills, seed):
         }:
             async with desk.journal.claim(thread_id):  # waits for a runner whose operator is dead
                 pass
-        return {"kills": done["kills"], **await audit(folder, desk)}
+        return {"kills": done["kills"], "restarts": done["restarts"], **await audit(folder, desk)}
 
 
 async def audit(folder, desk):
@@ -164,14 +175,20 @@ def main():
     parser.add_argument("--decisions", type=int, default=2000)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", default="1")
+    parser.add_argument("--postgres", action="store_true", help="on a server that also crashes")
     parser.add_argument("--role", help=argparse.SUPPRESS)
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.role:
         role = {"application": application, "operator": operator}[given.role]
         asyncio.run(role(given.folder, random.Random(given.seed)))
-    with tempfile.TemporaryDirectory() as folder:
-        found = asyncio.run(run(Path(folder), given.decisions, given.kills, given.seed))
+    from tests.services import Postgres
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Postgres()) if given.postgres else nullcontext() as server,
+    ):
+        found = asyncio.run(run(Path(folder), given.decisions, given.kills, given.seed, server))
     print(json.dumps(found, indent=2, sort_keys=True))
     sys.exit(found["twice unasked"] or found["unapproved"] or found["lost"])
 

@@ -10,6 +10,8 @@ import uuid
 from pathlib import Path
 
 import pytest
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
@@ -56,7 +58,8 @@ class Case:
 
     def __init__(self, desk, graph, id=None):
         self.desk, self.graph, self.id = desk, graph, id or str(uuid.uuid4())
-        self.db = desk.settings.db
+        self.db = desk.settings.address
+        self.is_postgres = self.db.startswith("postgres")
         self.folder = Path(os.environ["ZOO"]) / self.id.encode().hex()
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
@@ -74,10 +77,14 @@ class Case:
             "metadata": {"graph_id": self.graph},
         }
         if self.graph.endswith("_async"):
-            async with AsyncSqliteSaver.from_conn_string(self.db) as saver:
+            async with (
+                AsyncPostgresSaver if self.is_postgres else AsyncSqliteSaver
+            ).from_conn_string(self.db) as saver:
                 await self._stock(saver).ainvoke(value, config, **options)
         else:
-            with SqliteSaver.from_conn_string(self.db) as saver:
+            with (PostgresSaver if self.is_postgres else SqliteSaver).from_conn_string(
+                self.db
+            ) as saver:
                 graph = self._stock(saver)
                 graph.store = store
                 await asyncio.to_thread(graph.invoke, value, config, **options)
@@ -90,7 +97,9 @@ class Case:
         assert result.ok, result.detail + result.traceback
 
     def stock_state(self):
-        with SqliteSaver.from_conn_string(self.db) as saver:
+        with (PostgresSaver if self.is_postgres else SqliteSaver).from_conn_string(
+            self.db
+        ) as saver:
             return self._stock(saver).get_state({"configurable": {"thread_id": self.id}})
 
     def set(self, flag, value=True):

@@ -1,14 +1,19 @@
 """What some tests need besides Python. Without it they skip on a user's machine, and fail in CI."""
 
+import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
+import tempfile
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
+from langgraph.checkpoint.postgres import PostgresSaver
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests/fixtures"
@@ -37,3 +42,91 @@ def ag_ui_server():
                 yield f"http://127.0.0.1:{listener.getsockname()[1]}"
             finally:
                 server.kill()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Postgres:
+    """A private server on loopback. It will not run as root, so there it runs as nobody."""
+
+    def __init__(self):
+        found = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")) or [shutil.which("pg_ctl")]
+        need(found[-1], "PostgreSQL's server programs")
+        self.pg_ctl, self.port = found[-1], free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="hitl-pg-"))
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.control("initdb", "-o", "-U app -A trust -E UTF8 --no-sync")
+        options = (
+            f"listen_addresses = '127.0.0.1'\nport = {self.port}\nunix_socket_directories = ''\n"
+        )
+        with (self.folder / "data/postgresql.conf").open("a") as settings:
+            settings.write(options)
+        self.start()
+
+    def control(self, *arguments):
+        command = [self.pg_ctl, "-D", self.folder / "data", "-s", *arguments]
+        subprocess.run(
+            command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        self.control("start", "-l", self.folder / "log")
+
+    def crash(self):
+        self.control("stop", "-m", "immediate")
+
+    def new_database(self):
+        name = f"db{uuid.uuid4().hex}"
+        with psycopg.connect(
+            f"postgresql://app@127.0.0.1:{self.port}/postgres", autocommit=True
+        ) as db:
+            db.execute(f"CREATE DATABASE {name}")
+        url = f"postgresql://app:hunter2@127.0.0.1:{self.port}/{name}"
+        with PostgresSaver.from_conn_string(url) as saver:
+            saver.setup()
+        return url
+
+    def close(self):
+        self.crash()
+        shutil.rmtree(self.folder)
+
+
+@contextmanager
+def agent_server(folder, graphs):
+    program = Path(sys.executable).with_name("langgraph")
+    need(program.exists(), "langgraph-cli[inmem]")
+    shutil.copy(FIXTURES / "zoo.py", folder)
+    listed = {f"served_{name}": f"./zoo.py:{name}" for name in graphs}
+    (folder / "langgraph.json").write_text(json.dumps({"dependencies": ["."], "graphs": listed}))
+    quiet = {
+        "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+        "LANGGRAPH_NO_VERSION_CHECK": "true",
+        "LANGSMITH_TRACING": "false",
+    }
+    port = free_port()
+    command = [
+        program,
+        "dev",
+        "--no-browser",
+        "--no-reload",
+        "--allow-blocking",
+        "--n-jobs-per-worker",
+        "10",
+    ]
+    command += ["--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=os.environ | quiet,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as server:
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()

@@ -1,5 +1,10 @@
 """The command line: thin commands over the desk. Heavy imports wait until a command runs."""
 
+import json
+import os
+import re
+import sys
+
 import click
 
 from hitl_tui.cli import browse, decide, other
@@ -30,5 +35,14 @@ for module in (browse, decide, other):
             cli.add_command(command)
 
 
+HIDDEN = "HITL_TUI_ARGUMENTS"
+
+
 def main() -> None:
-    cli(prog_name="hitl-tui")
+    arguments = json.loads(os.environ.pop(HIDDEN, "null")) or sys.argv[1:]
+    # Every user of a machine can read a process's arguments. Start again without them.
+    has_password = any(re.search(r"://[^/@]*:.+@|password=", each) for each in sys.argv[1:])
+    if has_password and os.name == "posix":
+        environment = os.environ | {HIDDEN: json.dumps(arguments)}
+        os.execve(sys.executable, [sys.executable, "-P", "-m", "hitl_tui"], environment)
+    cli(arguments, prog_name="hitl-tui")

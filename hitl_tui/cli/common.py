@@ -40,7 +40,10 @@ def common_options(command: F) -> F:
             metavar="[NAME=]SPEC",
             help="A graph, as file.py:attr or package.module:attr. Repeatable.",
         ),
-        option("--db", type=click.Path(), help="The checkpoint database [checkpoints.db]."),
+        option("--server", metavar="URL", help="A LangGraph Agent Server, in place of --db."),
+        option(
+            "--db", type=click.Path(), metavar="PATH|URL", help="The checkpoints [checkpoints.db]."
+        ),
     ):
         command = add(command)
     return command

@@ -6,7 +6,6 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from hitl_tui.desk import standing
@@ -33,6 +32,7 @@ class Desk(Reading):
         self._has_written = False
 
     async def __aenter__(self) -> Self:
+        await self.graphs.find_names()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -41,8 +41,7 @@ class Desk(Reading):
             with suppress(asyncio.CancelledError):
                 await asyncio.wait(self.in_flight)
         self.graphs.reload()
-        if self._has_written:
-            await self.source.tidy()
+        await self.source.close(self._has_written)
         await self.journal.close()
 
     async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
@@ -210,7 +209,7 @@ class Desk(Reading):
         """With the thread claimed. Starting a run is no decision, and has no entry."""
         pause, runner = job.pause, self.graphs.runner
         job.tokens, self._has_written = self.streams_tokens, True
-        run = await runner.prepare(job, str(self.journal.lease))
+        run = await runner.prepare(job, await self.journal.lease())
         is_secret = self.graphs.shapes[job.graph].encrypts
         if entry and is_secret:
             secret = entry.model_dump(include={"shown", "response_schema", "message", "action"})
@@ -299,15 +298,11 @@ class Desk(Reading):
     ) -> Result:
         await self.graphs.load([graph])
         self.graphs.require_named(graph)
-        db = Path(self.settings.db)
-        try:
-            if not db.exists():
-                db.touch()
-        except OSError as error:
-            raise Refused(f"Cannot create {db}: {error.strerror}.") from None
-        await self.source.check()
+        await self.source.create()
         async with self.journal.claim(thread_id):
             thread = await self._thread_in_turn(thread_id, graph)
+            if thread and thread.status == "running":
+                raise Refused(f"Thread {thread_id} is running.")
             if thread and thread.pauses:
                 pause = thread.pauses[0]
                 raise Refused(

@@ -1,6 +1,5 @@
 """What was found, what loads, and how to mend the rest."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -13,7 +12,7 @@ from hitl_tui.text import count
 
 IN_MEMORY = (
     "An application that uses an in-memory saver leaves nothing to find: compile its graph with a"
-    " SqliteSaver on this file."
+    " SQLite or PostgreSQL saver. For `langgraph dev`, use --server http://127.0.0.1:2024."
 )
 
 
@@ -43,13 +42,12 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
         else Finding("note", "database", f"{found}. {IN_MEMORY}")
     )
 
-    folder = desk.journal.path.parent
-    if os.access(folder if folder.exists() else folder.parent, os.W_OK):
-        yield Finding("ok", "journal", f"{desk.journal.path}: {count(len(entries), 'decision')}")
-    else:
-        yield Finding(
-            "problem", "journal", f"{folder} cannot be written, so nothing can be decided."
-        )
+    try:
+        if not settings.read_only:
+            await desk.journal.lease()
+        yield Finding("ok", "journal", f"{desk.journal.name}: {count(len(entries), 'decision')}")
+    except Refused as error:
+        yield Finding("problem", "journal", f"{error} So nothing can be decided.")
 
     troubles: Counter[str] = Counter()
     for thread in threads:
@@ -95,7 +93,7 @@ async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
             yield Finding("problem", name, str(error))
             continue
         # A URL may hold a password or a key.
-        path = re.sub(r"(?<=://).*@|\?.*", "", settings.graphs[name].path or "")
+        path = re.sub(r"(?<=://).*@|\?.*", "", settings.graphs[name].path or "It")
         runs_on = settings.python if shape.runtime == "Python" else shape.runtime
         yield Finding("ok", name, f"{path} loads, on {runs_on}")
         own = shape.own_database

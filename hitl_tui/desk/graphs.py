@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from hitl_tui.model import Pause, Refused, Shape, Thread
 from hitl_tui.runner.runners import Runners
-from hitl_tui.settings import Settings
+from hitl_tui.settings import GraphSettings, Settings
 
 
 class Ambiguous(Refused):
@@ -17,13 +17,22 @@ class Ambiguous(Refused):
 
 
 class Graphs:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, runner: Runners) -> None:
+        self.settings = settings
         self.names = settings.graph_names
-        self.can_load = bool(self.names) and not settings.read_only
-        self.runner = Runners(settings)
+        self.runner = runner
         self.shapes: dict[str, Shape] = {}
         self._loads: dict[str, asyncio.Future[Shape]] = {}
         self._fits: dict[tuple[object, ...], list[str]] = {}
+
+    @property
+    def can_load(self) -> bool:
+        return bool(self.names) and not self.settings.read_only
+
+    async def find_names(self) -> None:
+        self.names = await self.runner.graph_names()
+        for name in self.names:
+            self.settings.graphs.setdefault(name, GraphSettings())
 
     async def load(self, names: Iterable[str] | None = None) -> None:
         for name in (self.names if names is None else names) if self.can_load else ():
@@ -122,6 +131,7 @@ def _lacks(shape: Shape, thread: Thread) -> str | None:
 
 def _is_declared(shape: Shape, pause: Pause) -> bool:
     return not pause.started and (
-        any(pause.path_to(task.node) in shape.before for task in pause.tasks)
+        "*" in shape.before  # a server says by itself that a thread is at a breakpoint
+        or any(pause.path_to(task.node) in shape.before for task in pause.tasks)
         or any(pause.path_to(node) in shape.after for node in pause.after)
     )

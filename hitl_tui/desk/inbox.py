@@ -24,6 +24,7 @@ class Inbox:
         self.items: list[Item] = []  # oldest first
         self.waiting = 0  # those that are not archived
         self.loading, self.was_loaded = True, False
+        self.deciding: dict[str, str] = {}  # who has claimed which thread
         self.version = 0  # rises with every change
         self._arrivals = 0
         self.problem: str | None = None  # why it is not live
@@ -56,7 +57,7 @@ class Inbox:
                 self.changed()
 
     async def _poll(self, surely: bool) -> None:
-        self._dirty |= await self.desk.journal.changes()
+        self._dirty |= await self.desk.journal.changes(surely)
         written = None if self.loading else await self.desk.source.changes(self.threads, surely)
         if written is None:
             await self._scan()
@@ -106,6 +107,8 @@ class Inbox:
         for id in (*gone, *(thread.id for thread in threads)):
             old += self._items_of.pop(id, ())
             self._due.pop(id, None)
+            self.deciding.pop(id, None)
+        self.deciding |= {thread.id: thread.claimed_by for thread in threads if thread.claimed_by}
         for id in gone:
             self.threads.pop(id, None)
         self.threads |= {thread.id: thread for thread in threads}

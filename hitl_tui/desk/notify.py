@@ -69,7 +69,7 @@ class Notifier:
         if len(self._told) == len(due) or time.monotonic() < self._not_before:
             return None
         journal = self._desk.journal
-        async with journal.claim(f"\0{self._name}"):  # other watchers take turns with us
+        async with journal.claim(f"\x01{self._name}"):  # other watchers take turns with us
             standings = await journal.standings({key[0] for key in due.keys() - self._told})
             self._told |= {k for k in due if k[0] in standings and k[1:] in standings[k[0]].notes}
             keys = [key for key in due if key not in self._told]

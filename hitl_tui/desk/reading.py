@@ -3,19 +3,18 @@
 import base64
 import re
 from collections.abc import AsyncIterator, Collection, Sequence
-from pathlib import Path
 from typing import Any
 
 from hitl_tui.desk import standing
 from hitl_tui.desk.forks import no_checkpoint
 from hitl_tui.desk.graphs import Graphs
+from hitl_tui.desk.places import open_place
 from hitl_tui.desk.plan import Planner
 from hitl_tui.diff import Change, changes
 from hitl_tui.journal.journal import Journal
 from hitl_tui.model import Action, Checkpoint, Entry, Pause, Refused, Shape, Stale, State, Thread
 from hitl_tui.settings import GraphSettings, Settings
 from hitl_tui.sources.decode import plain, unpack
-from hitl_tui.sources.source import Source
 
 GONE = (
     "This pause is no longer waiting as it was shown: it was decided elsewhere, or has changed."
@@ -26,9 +25,9 @@ GONE = (
 class Reading:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.graphs = Graphs(settings)
-        self.source = Source(Path(settings.db), self.graphs.unlock)
-        self.journal = Journal(Path(settings.db))
+        self.source, store, runner = open_place(settings, lambda *value: self.graphs.unlock(*value))
+        self.graphs: Graphs = Graphs(settings, runner)
+        self.journal = Journal(store, settings.who)
         self._threads_by_part: dict[str, list[str]] = {}
 
     async def scan(self) -> AsyncIterator[list[Thread]]:

@@ -36,7 +36,7 @@ def apply(thread: Thread, standing: Standing, is_our_turn: bool) -> None:
         pauses.append(pause)
     thread.pauses = tuple(pauses)
     if busy:
-        thread.status = "running"
+        thread.status, thread.claimed_by = "running", standing.claimed
 
 
 def status_of(thread: Thread) -> str:

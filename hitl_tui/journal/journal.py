@@ -2,16 +2,12 @@
 
 import asyncio
 import json
-import secrets
-import sqlite3
 from collections import Counter
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from hitl_tui.journal.database import Database, Statement
-from hitl_tui.journal.lease import Lease, is_held
+from hitl_tui.journal.store import Statement, Store
 from hitl_tui.model import Entry, Refused, Result
 
 NEXT_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM claims)"
@@ -22,72 +18,59 @@ POLL_SECONDS = 0.02
 class Standing:
     """What the journal adds to a thread's rows. All but `claimed` is by the pause's mark."""
 
-    claimed: bool = False
+    claimed: str | None = None  # by whom
     settled: Counter[str] = field(default_factory=Counter)
-    open: dict[str, int] = field(default_factory=dict)
+    open: set[str] = field(default_factory=set)
     notes: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
 class Journal:
-    def __init__(self, db: Path) -> None:
-        self._db = Database(db)
-        self.path = self._db.path
-        self._lease: Lease | None = None
+    def __init__(self, store: Store, who: str) -> None:
+        self._db, self._who, self.name = store, who, store.name
+        self.lease = store.lease
         self._mine: dict[str, asyncio.Event] = {}
         self._turn: int | None = None
         self._held: dict[str, str] = {}
-
-    @property
-    def lease(self) -> Path:
-        """Our claims last while this file is locked: by us, or by a runner of ours."""
-        if self._lease is None:
-            try:
-                self._lease = Lease(self._db.folder.file(f"lease-{secrets.token_hex(8)}"))
-            except (OSError, sqlite3.Error) as error:
-                raise Refused(f"Cannot write the journal {self.path}: {error}.") from None
-        return self._lease.path
-
-    def _is_alive(self, lease: str) -> bool:
-        is_ours = self._lease is not None and lease == self._lease.path.name
-        return is_ours or is_held(self._db.folder.path / lease)
 
     @asynccontextmanager
     async def claim(self, thread_id: str) -> AsyncIterator[None]:
         """Wait for our turn on a thread."""
         while thread_id in self._mine:
             await self._mine[thread_id].wait()
-        self._mine[thread_id] = asyncio.Event()
+        self._mine[thread_id], lease = asyncio.Event(), None
         try:
-            await self._take(thread_id)
+            lease = await self.lease()
+            await self._take(thread_id, lease)
             yield
         except Exception:
-            await self._release(thread_id)
+            await self._release(thread_id, lease)
             raise
         # Not if cancelled: we are being torn down, and our runner may still be at work.
-        await self._release(thread_id)
+        await self._release(thread_id, lease)
 
-    async def _release(self, thread_id: str) -> None:
+    async def _release(self, thread_id: str, lease: str | None) -> None:
         sql = (
             f"UPDATE claims SET lease = NULL, turn = {NEXT_TURN} WHERE thread_id = ? AND lease = ?"
         )
-        with suppress(Refused):  # then the claim ends with this process
-            await self._db.write((sql, (thread_id, self.lease.name)))
+        with suppress(Refused):  # then the claim ends with its lease
+            await self._db.write((sql, (thread_id, lease)))
         self._mine.pop(thread_id).set()
 
-    async def _take(self, thread_id: str) -> None:
-        sql = f"""INSERT INTO claims VALUES (?, ?, {NEXT_TURN}) ON CONFLICT DO UPDATE
-            SET lease = excluded.lease, turn = excluded.turn
-            WHERE lease IS NULL OR lease IN (excluded.lease, ?) RETURNING 1"""
+    async def _take(self, thread_id: str, lease: str) -> None:
+        sql = f"""INSERT INTO claims VALUES (?, ?, ?, {NEXT_TURN}) ON CONFLICT (thread_id) DO UPDATE
+            SET lease = excluded.lease, who = excluded.who, turn = excluded.turn
+            WHERE claims.lease IS NULL OR claims.lease IN (excluded.lease, ?) RETURNING 1"""
         holder = None
-        while not await self._db.write((sql, (thread_id, self.lease.name, holder))):
-            while (holder := await self._holder(thread_id)) and self._is_alive(holder):
+        while not await self._db.write((sql, (thread_id, lease, self._who, holder))):
+            while (holder := await self._holder(thread_id)) and await self._db.is_alive(holder):
                 await asyncio.sleep(POLL_SECONDS)
-            if holder:
-                (self._db.folder.path / holder).unlink(missing_ok=True)
 
     async def _holder(self, thread_id: str) -> str | None:
         rows = await self._db.read("SELECT lease FROM claims WHERE thread_id = ?", thread_id)
         return rows[0][0] if rows else None
+
+    async def _alive(self, leases: Iterable[str | None]) -> set[str]:
+        return {lease for lease in set(leases) if lease and await self._db.is_alive(lease)}
 
     async def record(self, entry: Entry, supersedes: int | None = None) -> int:
         text = entry.model_dump_json(exclude={"id", "outcome", "detail", "ran"})
@@ -110,10 +93,11 @@ class Journal:
 
     async def note(self, *notes: tuple[str, str, str, str | None]) -> None:
         """Each is (thread, mark, name, text). None for the text removes the note."""
-        touch = f"""INSERT INTO claims VALUES (?, NULL, {NEXT_TURN})
-            ON CONFLICT DO UPDATE SET turn = excluded.turn"""
+        touch = f"""INSERT INTO claims VALUES (?, NULL, NULL, {NEXT_TURN})
+            ON CONFLICT (thread_id) DO UPDATE SET turn = excluded.turn"""
         remove = "DELETE FROM notes WHERE thread_id = ? AND mark = ? AND name = ?"
-        add = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)"
+        add = """INSERT INTO notes VALUES (?, ?, ?, ?)
+            ON CONFLICT (thread_id, mark, name) DO UPDATE SET value = excluded.value"""
         statements: list[Statement] = []
         for *key, text in notes:
             statements.append((remove, key) if text is None else (add, (*key, json.dumps(text))))
@@ -122,31 +106,32 @@ class Journal:
 
     async def standings(self, thread_ids: Collection[str]) -> dict[str, Standing]:
         """Only threads that were ever claimed have one."""
-        where = "WHERE thread_id IN (SELECT value FROM json_each(?1))"
+        where = f"WHERE thread_id IN ({self._db.listed})"
         # One statement, so that a claim and its entries are seen as of the same moment.
         rows = await self._db.read(
-            f"""SELECT thread_id, 'claim', lease, NULL, NULL FROM claims {where}
-            UNION ALL SELECT thread_id, 'entry', mark, outcome, id FROM entries {where}
+            f"""SELECT thread_id, 'claim', lease, who, '' FROM claims {where}
+            UNION ALL SELECT thread_id, 'entry', mark, outcome, '' FROM entries {where}
             UNION ALL SELECT thread_id, 'note', mark, name, value FROM notes {where}""",
-            json.dumps(list(thread_ids)),
+            *[json.dumps(list(thread_ids))] * 3,
         )
-        alive = {row[2]: False for row in rows if row[1] == "claim" and row[2]}
-        alive = {lease: self._is_alive(lease) for lease in alive}
+        alive = await self._alive(row[2] for row in rows if row[1] == "claim")
         found: dict[str, Standing] = {}
         for thread_id, table, mark, name, value in rows:
             standing = found.get(thread_id) or found.setdefault(thread_id, Standing())
             if table == "claim":
-                standing.claimed = alive.get(mark, False)
+                standing.claimed = name if mark in alive else None
             elif table == "note":
                 standing.notes[mark, name] = json.loads(value)
             elif name is None:
-                standing.open[mark] = value
+                standing.open.add(mark)
             elif name != "refused":  # nothing was sent, so it was no attempt
                 standing.settled[mark] += 1
         return found
 
-    async def changes(self) -> set[str]:
+    async def changes(self, surely: bool) -> set[str]:
         """The threads whose standing may have changed since the last call."""
+        if not (self._db.may_have_changed() or surely):
+            return set()
         if self._turn is None:
             rows = await self._db.read("SELECT max(turn) FROM claims")
             self._turn = (rows and rows[0][0]) or 0
@@ -158,29 +143,19 @@ class Journal:
             self._turn = turn
             changed.add(thread_id)
             self._held[thread_id] = lease
-        alive = {lease for lease in set(self._held.values()) if lease and self._is_alive(lease)}
+        alive = await self._alive(self._held.values())
         changed |= {thread_id for thread_id, lease in self._held.items() if lease not in alive}
         self._held = {id: lease for id, lease in self._held.items() if lease in alive}
         return changed
 
-    async def entries(
-        self, thread_id: str | None = None, pause_id: str | None = None, after: int = 0
-    ) -> list[Entry]:
+    async def entries(self, thread_id: str | None = None, after: int = 0) -> list[Entry]:
         """Oldest first."""
-        wanted = {"thread_id": thread_id, "pause_id": pause_id}
-        wanted = {column: value for column, value in wanted.items() if value is not None}
-        where = "".join(f" AND {column} = ?" for column in wanted)
+        where, given = ("", []) if thread_id is None else (" AND thread_id = ?", [thread_id])
         sql = f"SELECT id, entry, outcome, result FROM entries WHERE id > ?{where} ORDER BY id"
         return [
             Entry(**json.loads(entry), **json.loads(result or "{}"), id=id, outcome=outcome)
-            for id, entry, outcome, result in await self._db.read(sql, after, *wanted.values())
+            for id, entry, outcome, result in await self._db.read(sql, after, *given)
         ]
 
     async def close(self) -> None:
-        await self._db.close()
-        if self._lease:
-            self._lease.end()
-            # A claim that is still in use by a runner needs its file.
-            if not self._mine:
-                self._lease.path.unlink(missing_ok=True)
-            self._lease = None
+        await self._db.close(has_claims=bool(self._mine))

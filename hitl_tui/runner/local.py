@@ -31,9 +31,9 @@ class Runner:
         if self._child is None or self._child.ended:
             project = Project(
                 root=str(settings.root),
-                db=settings.db,
+                db=settings.address,
                 graphs={n: GraphSpec(**dict(settings.graphs[n])) for n in settings.graph_names},
-                **settings.server.model_dump(include={"dependencies", "store", "checkpointer"}),
+                **settings.project.model_dump(include={"dependencies", "store", "checkpointer"}),
             )
             env = os.environ | settings.environment()
             self._child = Child(self.command, settings.root, env)

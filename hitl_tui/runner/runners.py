@@ -40,6 +40,9 @@ class Runners:
             )
         return self._node
 
+    async def graph_names(self) -> list[str]:
+        return self.settings.graph_names
+
     async def ask(self, op: str, **args: Any) -> Any:
         return await self.of(args.get("graph")).ask(op, **args)
 

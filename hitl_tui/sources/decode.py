@@ -15,7 +15,7 @@ from hitl_tui.text import MASK
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 200
-PLAIN_TYPES = ("msgpack", "json", "null", "bytes", "bytearray")
+PLAIN_TYPES = ("msgpack", "json", "jsonb", "null", "bytes", "bytearray")
 
 # LangGraph's msgpack extension codes. Those below ARRAY hold (module, name, content, ...).
 ARRAY, DELTA_SNAPSHOT, TRANSCRIPT = 6, 7, 8
@@ -45,8 +45,8 @@ def unpack(type_: str | None, data: bytes | str | None) -> Any:
     if type_ not in PLAIN_TYPES:
         raise Locked(f"is locked: it is stored as {type_}, which only its graph's serializer reads")
     try:
-        if type_ == "json":
-            return json.loads(data, object_hook=_revive)
+        if type_ in ("json", "jsonb"):
+            return json.loads(data, object_hook=_revive if type_ == "json" else None)
         return _unpack(data) if type_ == "msgpack" else data
     except (ValueError, TypeError, LookupError, RecursionError) as error:
         raise _unreadable(error) from None

@@ -22,6 +22,14 @@ BOOKKEEPING = frozenset(
 )
 
 
+class WriteRow(NamedTuple):
+    task_id: str
+    task_path: str
+    channel: str
+    type: str | None
+    data: bytes | None  # None for a task's output, which the rule does not need
+
+
 class CheckpointRow(NamedTuple):
     thread_id: str
     ns: str
@@ -31,14 +39,7 @@ class CheckpointRow(NamedTuple):
     data: bytes | None  # None past the size limit
     metadata: bytes | None
     has_writes: bool
-
-
-class WriteRow(NamedTuple):
-    task_id: str
-    task_path: str
-    channel: str
-    type: str | None
-    data: bytes | None  # None for a task's output, which the rule does not need
+    triggers: tuple[WriteRow, ...] | None  # where values are stored apart, those that start nodes
 
 
 class Rows(Protocol):
@@ -55,6 +56,9 @@ class Rows(Protocol):
 
     def checkpoints(self, thread_id: str, subgraphs: bool, last: int) -> Iterator[CheckpointRow]:
         """Oldest first. `last` limits them to the newest so many; -1 does not."""
+
+    def blobs(self, checkpoint: CheckpointRow) -> list[WriteRow]:
+        """The channel values that are stored apart from their checkpoint."""
 
     def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
         """In the order in which they were written."""

@@ -48,6 +48,8 @@ class Snapshot:
             self.metadata = {**json.loads(row.metadata or b"{}")}
             body = reader.value(row)
             self.values = {**body["channel_values"]}
+            for blob in row.triggers or ():
+                self.values[blob.channel] = reader.value(blob)
             self.versions = {**body["channel_versions"]}
             self.seen = {**body["versions_seen"]}
             self.next = self._find_next(body.get("pending_sends"))
@@ -115,9 +117,15 @@ def state_of(reader: Reader, snapshot: Snapshot, is_head: bool) -> State:
         return State({}, {"*": snapshot.problem}, {})
     state = State({}, {}, {})
     needs_graph = "Only its graph can rebuild it: {}."
+    values = dict(snapshot.values)
+    for blob in reader.rows.blobs(snapshot.row):
+        try:
+            values[blob.channel] = reader.value(blob)
+        except Unreadable as error:
+            state.missing[blob.channel] = f"It {error}."
     deltas = snapshot.metadata.get("counters_since_delta_snapshot")
     for channel in deltas if isinstance(deltas, dict) else ():
-        if channel in snapshot.versions and channel not in snapshot.values:
+        if channel in snapshot.versions and channel not in values:
             state.missing[channel] = needs_graph.format("it is stored as a series of changes")
     if is_head:
         for write in reader.rows.writes(snapshot.row):
@@ -131,7 +139,7 @@ def state_of(reader: Reader, snapshot: Snapshot, is_head: bool) -> State:
         except Unreadable as error:
             state.missing[name] = f"It {error}."
 
-    for channel, value in snapshot.values.items():
+    for channel, value in values.items():
         # The 2024 format has a channel for each node, which holds the node's name.
         is_node = channel in snapshot.seen and value == channel
         if isinstance(value, Packed) and value.code == TRANSCRIPT:

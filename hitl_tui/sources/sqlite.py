@@ -19,7 +19,7 @@ _CHECKPOINT = f"""
         c.type, CASE WHEN length(c.checkpoint) <= {MAX_BYTES} THEN CAST(c.checkpoint AS BLOB) END,
         CASE WHEN length(c.metadata) <= {MAX_BYTES} THEN CAST(c.metadata AS BLOB) END,
         EXISTS (SELECT 1 FROM writes w WHERE w.thread_id = c.thread_id
-            AND w.checkpoint_ns = c.checkpoint_ns AND w.checkpoint_id = c.checkpoint_id)
+            AND w.checkpoint_ns = c.checkpoint_ns AND w.checkpoint_id = c.checkpoint_id), NULL
 """
 # With max(), SQLite takes the other columns from the row that has the maximum.
 _LATEST = "SELECT rowid AS r, thread_id, max(checkpoint_id) AS latest FROM checkpoints"
@@ -80,6 +80,9 @@ class SqliteRows:
         for (rowid,) in reversed(found):
             yield from self._checkpoints("checkpoints c WHERE rowid = ?", rowid)
 
+    def blobs(self, checkpoint: CheckpointRow) -> list[WriteRow]:
+        return []
+
     def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
         rows = self.db.execute(
             f"SELECT task_id, {self._path}, channel, type, CASE WHEN channel IN {tuple(CONTROL)}"
@@ -109,7 +112,6 @@ class SqliteRows:
         return [row[0] for row in self.db.execute("SELECT DISTINCT thread_id FROM checkpoints")]
 
     def run_twice(self, steps: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
-        """Those (thread, checkpoint) pairs from which two runs went on, neither being a fork."""
         rows = self.db.execute(
             """SELECT thread_id, parent_checkpoint_id, group_concat(rowid) FROM checkpoints
             WHERE thread_id IN (SELECT value FROM json_each(?)) AND checkpoint_ns = ''
@@ -188,7 +190,7 @@ def _missing(path: Path) -> str:
     hint = f" That folder has {', '.join(nearby[:5])}." if nearby else ""
     return (
         f"There is no database file at {path}.{hint} Point --db at the file that the application's"
-        " SqliteSaver writes, or try `hitl-tui demo`."
+        " SqliteSaver writes, use --server for `langgraph dev`, or try `hitl-tui demo`."
     )
 
 

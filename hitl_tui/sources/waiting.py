@@ -35,7 +35,7 @@ def read_thread(reader: Reader, row: CheckpointRow) -> Thread:
         nodes += [(p.within or p.tasks)[0].node for p in thread.pauses if p.within or p.tasks]
     thread.nodes, thread.channels = _names(tuple(nodes)), _names(tuple(head.versions))
     # Python's savers count versions in texts.
-    thread.is_javascript = row.type == "json" and isinstance(
+    thread.is_javascript = row.type in ("json", "jsonb") and isinstance(
         next(iter(head.versions.values()), ""), int
     )
     return thread

@@ -179,6 +179,8 @@ class HitlApp(App[None]):
         self.header.show(right=Text.assemble((note, "cyan"), live))
 
         right = Text(one_line(inbox.problem or ""), "red")
+        for thread_id, who in list(inbox.deciding.items())[-1:] if not inbox.problem else ():
+            right = Text(one_line(f"{who} is deciding {thread_id}"), "cyan")
         for activity in (outbox.in_state("waiting") or running)[-1:]:
             undo = f" · {settings.keys.get('undo', 'u')} undo" * (activity.state == "waiting")
             right = Text.assemble(

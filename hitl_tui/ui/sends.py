@@ -47,7 +47,7 @@ class Sends(Widget):
         self._pause, session, console = pause, session_of(self), self.app.console
         settings, (width, height) = session.desk.settings, self.size
         keys, rows = KEYS | settings.keys, list[Text]()
-        if settings.read_only or not settings.graph_names:
+        if settings.read_only or not session.desk.graphs.names:
             why = (
                 READ_ONLY if settings.read_only else "Deciding needs the graph's code: see --graph."
             )

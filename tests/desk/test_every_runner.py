@@ -8,26 +8,32 @@ from hitl_tui.desk.plan import NeedsForce
 from hitl_tui.model import Stale
 from tests.helpers import Case
 
-PYTHON = ["plain_sync", "subgraph_async"]
-NODE = ["js_plain", "js_subgraph", "js_send", "js_functional"]
-AG_UI = ["legacy_plain", "outcome_plain", "datarobot_plain"]
-GUARDED = PYTHON + NODE  # the graph runs in a child of ours
-every, guarded = (
-    pytest.mark.parametrize("thread", each, indirect=True) for each in (GUARDED + AG_UI, GUARDED)
+GUARDED = [
+    "desk:plain_sync",
+    "desk:subgraph_async",
+    "postgres_desk:plain_sync",
+    "postgres_desk:send_async",
+]
+GUARDED += [f"node_desk:js_{name}" for name in ("plain", "subgraph", "send", "functional")]
+SERVER = ["server_desk:served_plain_sync", "server_desk:served_subgraph_async"]
+AG_UI = [f"ag_ui_desk:{dialect}_plain" for dialect in ("legacy", "outcome", "datarobot")]
+
+
+def over(*threads):
+    return pytest.mark.parametrize("thread", threads, indirect=True)
+
+
+every, guarded, checkpointed = (
+    over(*GUARDED, *SERVER, *AG_UI),
+    over(*GUARDED),
+    over(*GUARDED, SERVER[0]),
 )
 
 
 @pytest.fixture
-def desk_for(request):
-    name = request.node.callspec.params["thread"]
-    return request.getfixturevalue(
-        "node_desk" if name in NODE else "ag_ui_desk" if name in AG_UI else "desk"
-    )
-
-
-@pytest.fixture
-def thread(request, desk_for):
-    return Case(desk_for, request.param)
+def thread(request):
+    desk, graph = request.param.split(":")
+    return Case(request.getfixturevalue(desk), graph)
 
 
 @every
@@ -100,7 +106,7 @@ async def test_only_the_decided_task_runs(thread):
     )
 
 
-@guarded
+@checkpointed
 async def test_a_failure_is_retried_or_asked_again(thread):
     await thread.set("down").start(a=["ask ok?", "fail-if down"])
     assert (await thread.answer("ok?", "bad")).outcome == "failed"
@@ -111,7 +117,7 @@ async def test_a_failure_is_retried_or_asked_again(thread):
     assert [answer for _, answer in thread.effects] == ["bad", "bad", "good"]
 
 
-@guarded
+@checkpointed
 async def test_a_fork_asks_anew(thread):
     await thread.start(a=["ask ok?"])
     await thread.answer("ok?", "first")
@@ -133,7 +139,7 @@ async def test_a_fork_at_the_head_forgets_its_answers(thread):
     assert (thread.effects[-1], await thread.waiting()) == (["1?", "new"], [("question", "2?")])
 
 
-@pytest.mark.parametrize("thread", ["plain_sync", "js_plain"], indirect=True)
+@over("desk:plain_sync", "postgres_desk:plain_sync", "node_desk:js_plain")
 async def test_a_crash_is_unconfirmed(thread):
     await thread.set("crash").start(a=["ask ok?", "do pay", "die-if crash"])
     assert (await thread.answer("ok?", 1)).outcome == "unconfirmed"

@@ -52,7 +52,7 @@ async def test_it_names_the_configured_operator_and_adds_no_table(own_desk):
 )
 async def test_a_journal_that_cannot_be_written_means_nothing_is_sent(own_desk, damage):
     thread = await Case(own_desk(), "line").app({"a": ["ask ok?", "do pay"]})
-    pause, path = await thread.pause(), thread.desk.journal.path
+    pause, path = await thread.pause(), Path(thread.desk.journal.name)
     if damage == "a file in its folder's place":
         path.parent.touch()
     elif damage == "not a database":
@@ -74,7 +74,7 @@ async def test_it_is_no_more_readable_than_the_database(own_desk, mode):
     thread = await Case(own_desk(), "line").app({"a": ["ask ok?"]})
     Path(thread.db).chmod(mode)
     await thread.decide("answer", value=1)
-    folder = thread.desk.journal.path.parent
+    folder = Path(thread.desk.journal.name).parent
     assert {stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()} == {mode}
     assert not folder.stat().st_mode & 0o007
 

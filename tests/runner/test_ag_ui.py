@@ -100,7 +100,7 @@ async def test_a_lost_thread_is_never_taken_for_success(ag_ui_desk, ag_ui, graph
     httpx.post(f"{ag_ui}/forget/{thread.id}")
     result = await thread.answer("ok?", True)
     assert (result.outcome, "no longer has this thread" in result.detail, thread.effects) == (
-        "not delivered",
+        "unconfirmed",
         True,
         [],
     )

@@ -1,6 +1,7 @@
 """The flows that end in a decision."""
 
 import sys
+from pathlib import Path
 
 from langgraph.types import Command
 from textual import events
@@ -275,4 +276,7 @@ async def test_read_only_decides_nothing_and_starts_no_runner(own_desk, operate)
     async with operate(desk) as operator:
         await operator.press("a", "x", "n")
         await operator.sees("started with --read-only")
-    assert (desk.graphs.runner.of(None).pid, desk.journal.path.parent.exists()) == (None, False)
+    assert (desk.graphs.runner.of(None).pid, Path(desk.journal.name).parent.exists()) == (
+        None,
+        False,
+    )

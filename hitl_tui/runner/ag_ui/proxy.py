@@ -6,6 +6,7 @@ like any other, and the last answer makes the request that resumes the real run.
 """
 
 import os
+import re
 from datetime import UTC, datetime
 from string import Template
 from typing import Annotated, Any, TypedDict
@@ -26,7 +27,7 @@ from hitl_tui.sources.rows import INNER_STATE, OURS
 ANSWERS, INPUT = "__hitl_answers", OURS
 LOST = (
     "The endpoint no longer has this thread, as after a restart with an in-memory saver, and began"
-    " a new run in its place. Reject the pause to close it."
+    " a new run in its place. Close the pause with reject --stop --force."
 )
 State = TypedDict(
     "State",
@@ -101,23 +102,18 @@ class Endpoint:
         return await self._call(remote, fields, asked)
 
     async def _call(self, remote: Remote, fields: dict[str, Any], asked: Any) -> Command[Any]:
-        run, had = _run(), set(remote.state) if isinstance(remote.state, dict) else set()
+        run, had = _run(), _marks(remote)
         remote.messages = [*remote.messages, *fields.pop("messages", ())]
         state = fields.pop("state", remote.state)
         body = dialects.request(run.job.thread_id, state, remote.messages, **fields)
 
-        def is_new_run() -> bool:
-            """A resumed run begins at a step that was open, and knows the state that it had."""
-            began_elsewhere = (
-                remote.steps and asked["steps"] and remote.steps[0] not in asked["steps"]
-            )
-            first = remote.first_state
-            has_forgotten = isinstance(first, dict) and not any(map(first.get, asked["keys"]))
-            return bool(began_elsewhere or (asked["keys"] and has_forgotten))
+        def began_elsewhere() -> bool:
+            first = remote.steps[:1]
+            return bool(asked and asked["steps"] and first and first[0] not in asked["steps"])
 
         def take(event: dict[str, Any]) -> bool:
             remote.take(event, run.emit)
-            return remote.is_over or bool(asked and is_new_run())
+            return remote.is_over or began_elsewhere()
 
         try:
             await post(self.spec.path, self.headers, body, take)
@@ -126,13 +122,20 @@ class Endpoint:
             run.abort("refused", str(error))
         except Cut as error:
             run.abort("unconfirmed", str(error))
-        if asked and is_new_run():
-            run.delivered = False
-            run.abort("not delivered", LOST)
+        # Only a run's last snapshot is whole.
+        is_whole = remote.has_snapshot and remote.error is None
+        known = _marks(remote) if is_whole else set()
+        if began_elsewhere() or (
+            asked and is_whole and asked["marks"] and not asked["marks"] & known
+        ):
+            run.abort(
+                "unconfirmed", LOST
+            )  # if the signs mislead, it must not be sent again unasked
         steps = [step for step in remote.steps if not step.startswith("__")]
-        # The steps that asked are the last to begin, one for each question.
-        open_steps = steps[-len(remote.questions) :] if remote.questions else []
-        run.ran += steps[: len(steps) - len(open_steps)]
+        # The step that asked is the last to begin. Steps that run side by side alternate.
+        is_plain = len(remote.questions) == 1 and steps[-1:] and steps[-1] not in steps[-3:-1]
+        node = re.sub("[|:]", "_", steps[-1]) if is_plain and steps[-1] != "start" else "ask"
+        run.ran += dict.fromkeys(steps[:-1] if remote.questions else steps)
         if remote.error is not None:
             raise RuntimeError(f"The endpoint's run failed: {remote.error}")
         if (
@@ -144,14 +147,8 @@ class Endpoint:
                 "not delivered",
                 "The endpoint asks the same again. It may have lost this thread.",
             )
-        was_told = remote.first_state is not None and isinstance(remote.state, dict)
-        known = {key for key in had | {"messages"} if was_told and remote.state.get(key)}
-        shared = {
-            "all": remote.questions,
-            "steps": _could_resume(remote.steps, remote.questions),
-            "keys": known,
-        }
-        node = open_steps[0].replace("|", "_").replace(":", "_") if len(open_steps) == 1 else "ask"
+        marks = asked["marks"] if asked else known & had
+        shared = {"all": remote.questions, "steps": remote.steps, "marks": marks}
         state = (
             {k: v for k, v in remote.state.items() if k != "messages"}
             if isinstance(remote.state, dict)
@@ -159,17 +156,17 @@ class Endpoint:
         )
         return Command(
             update={INNER_STATE: state, "messages": remote.messages},
-            goto=[
-                Send("ask" if node == "start" else node, {OURS: {"question": q, **shared}})
-                for q in remote.questions
-            ],
+            goto=[Send(node, {OURS: {"question": q, **shared}}) for q in remote.questions],
         )
 
 
-def _could_resume(steps: list[str], questions: list[Any]) -> list[str]:
-    """All steps but the run's first, unless that one asked: a lost thread begins there again."""
-    steps = [step for step in steps if not step.startswith("__")]
-    return steps if len(steps) <= len(questions) else steps[1:]
+def _marks(remote: Remote) -> set[str]:
+    """What a thread keeps of its input, and a new one would lack: fields, and message ids."""
+    fields = remote.state if isinstance(remote.state, dict) else ()
+    return {*fields, *(str(message.get("id")) for message in remote.messages)} - {
+        "messages",
+        "tools",
+    }
 
 
 def _run() -> Run:

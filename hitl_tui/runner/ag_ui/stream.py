@@ -27,7 +27,7 @@ class Remote:
     state: Any
     messages: list[Any]
     steps: list[str] = field(default_factory=list)
-    first_state: Any = None
+    has_snapshot: bool = False
     questions: list[Question] = field(default_factory=list)
     error: str | None = None
     is_over: bool = False
@@ -48,8 +48,7 @@ class Remote:
             )
             call["args"] += event.get("delta") or ""
         elif kind == "STATE_SNAPSHOT":
-            self.state = event["snapshot"]
-            self.first_state = self.state if self.first_state is None else self.first_state
+            self.state, self.has_snapshot = event["snapshot"], True
         elif kind == "STATE_DELTA":
             self.state = jsonpatch.apply_patch(self.state, event["delta"])
         elif kind == "MESSAGES_SNAPSHOT":

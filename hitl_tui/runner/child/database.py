@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from hitl_tui.journal.folder import SideFolder
+from hitl_tui.journal.lease import Lease
 from hitl_tui.model import Refused
 from hitl_tui.sources import sqlite
 from hitl_tui.sources.rows import NO_TASK, RESUME
@@ -60,7 +62,10 @@ class Database:
         except sqlite3.Error as error:
             raise Refused(sqlite.explain(Path(self.path), error)) from None
 
-    def check_writable(self) -> None:
+    def hold_lease(self, lease: str) -> Any:
+        return Lease(SideFolder(Path(self.path)).path / lease)
+
+    def check_writable(self, is_start: bool) -> None:
         with self._lock, self._explained():
             self._db.execute(f"PRAGMA busy_timeout = {SECONDS_BEFORE * 1000}")
             try:
@@ -69,7 +74,7 @@ class Database:
                 self._db.rollback()
                 self._db.execute(f"PRAGMA busy_timeout = {SECONDS_DURING * 1000}")
 
-    def saver(self, serde: Any) -> SqliteSaver:
+    def saver(self, serde: Any) -> Any:
         saver = SqliteSaver(self._db, serde=serde)
         saver.lock, saver.is_setup = self._lock, True
         return saver

@@ -67,7 +67,7 @@ class Loader:
         settings = self.project.store
         if spec := spec or (settings or {}).get("path"):
             return await self.make(spec, BaseStore)
-        if settings is not None and "" not in self._made:
+        if settings is not None and "://" not in self.project.db and "" not in self._made:
             index = settings.get("index")
             if index and ".py:" in str(index.get("embed")):
                 index = {**index, "embed": await self.find(index["embed"])}

@@ -65,7 +65,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
 
     @property
     def inner(self) -> BaseCheckpointSaver[str]:
-        return self.database.saver(self.serde)
+        saver: BaseCheckpointSaver[str] = self.database.saver(self.serde)
+        return saver
 
     def _is_ours(self, config: Any) -> bool:
         return str(config["configurable"]["thread_id"]) == self.run.job.thread_id

@@ -4,16 +4,15 @@ import asyncio
 import base64
 import copy
 import logging
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
 from langgraph._internal._serde import build_serde_allowlist
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from hitl_tui.journal.lease import Lease
 from hitl_tui.model import Pause, Refused
 from hitl_tui.policy.handlers import Handler, consult
 from hitl_tui.runner.child import checks, guards
@@ -33,13 +32,13 @@ class Service:
         self._wire = wire
         self._graphs: dict[str, asyncio.Future[Graph]] = {}
         self._handlers: dict[str, Handler] = {}
-        self._leases: dict[str, Lease] = {}
+        self._lease: tuple[str, Any] = "", None
 
     async def hello(self, project: Any) -> None:
         guards.install()
         logging.getLogger("langgraph.checkpoint.serde").setLevel(logging.ERROR)
         self._loader = Loader(Project(**project))
-        self._database = Database(project["db"])
+        self._database = _database_at(project["db"])
         self._guards_checked: asyncio.Future[None] | None = None
 
     async def _graph(self, name: str) -> Graph:
@@ -95,12 +94,13 @@ class Service:
         """Everything that can refuse a job before it goes into the journal."""
         job = Job(**job)
         # The desk's claims must last while we run, even if the desk is killed.
-        self._leases[lease] = self._leases.get(lease) or Lease(Path(lease))
+        if self._lease[0] != lease:
+            self._lease = lease, self._database.hold_lease(lease)
         await self.guards()
         graph, action = await self._graph(job.graph), job.action
         await graph.check(job)
         async with self._connected():
-            await in_io_thread(self._database.check_writable)
+            await in_io_thread(self._database.check_writable, action.kind == "start")
             head = await in_io_thread(self._database.head, job.thread_id)
             config = graph.config(job.thread_id, head.metadata)
             if action.kind != "stop":
@@ -175,6 +175,19 @@ class Service:
     async def seal(self, graph: str, value: Any) -> tuple[str, str]:
         type_, data = (await self._graph(graph)).serde.dumps_typed(value)
         return type_, base64.b64encode(data).decode()
+
+
+def _database_at(address: str) -> Database:
+    if "://" not in address or address.startswith("http"):  # with a server, only handlers run here
+        return Database(address)
+    try:
+        from hitl_tui.runner.child.postgres import PostgresDatabase
+    except ImportError:
+        install = "pip install langgraph-checkpoint-postgres 'psycopg[binary]'"
+        raise Refused(
+            f"{sys.executable} has no PostgreSQL saver. Run this there: {install}"
+        ) from None
+    return PostgresDatabase(address)
 
 
 def _strict(graph: Graph) -> Any:

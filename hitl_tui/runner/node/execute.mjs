@@ -15,7 +15,7 @@ export async function check(graph, job, lease) {
   if (graph.project.db.includes("://")) throw new Error("JavaScript graphs run only on a SQLite database.");
   if (!leases.has(lease)) {
     // A read lock, which keeps the desk's claims alive while we run; see journal/lease.py.
-    leases.set(lease, graph.open(lease).exec("BEGIN"));
+    leases.set(lease, graph.open(`${graph.project.db}.hitl/${lease}`).exec("BEGIN"));
     leases.get(lease).prepare("SELECT * FROM sqlite_master").all();
   }
   const db = graph.open(graph.project.db, { timeout: MS_BEFORE });

@@ -1,0 +1,120 @@
+"""Where a journal is kept: its tables, and writes that are on disk when they return."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from hitl_tui.model import Refused
+
+FORMAT = 1
+TABLES = """
+CREATE TABLE IF NOT EXISTS entries (
+    id {serial} PRIMARY KEY,
+    thread_id TEXT NOT NULL,
+    pause_id TEXT,
+    mark TEXT NOT NULL,
+    entry TEXT NOT NULL,  -- JSON, written before the graph sees the decision
+    outcome TEXT,         -- NULL until it is settled
+    result TEXT           -- JSON
+);
+CREATE INDEX IF NOT EXISTS entries_by_thread ON entries (thread_id, mark, outcome);
+CREATE TABLE IF NOT EXISTS claims (
+    thread_id TEXT PRIMARY KEY,
+    lease TEXT,           -- NULL once released
+    who TEXT,
+    turn BIGINT NOT NULL  -- rises with every change, so that readers find what is new
+);
+CREATE INDEX IF NOT EXISTS claims_by_turn ON claims (turn);
+CREATE INDEX IF NOT EXISTS claims_held ON claims (lease) WHERE lease IS NOT NULL;
+CREATE TABLE IF NOT EXISTS notes (
+    thread_id TEXT NOT NULL,
+    mark TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (thread_id, mark, name)
+);
+"""
+Statement = tuple[str, Sequence[Any]]
+
+
+class Store:
+    """A subclass has the connection, and the leases: signs of life that end with their holders."""
+
+    name: str
+    errors: tuple[type[Exception], ...]
+    listed: str  # SQL for the texts in a JSON array, given as a parameter
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._queue: list[tuple[Sequence[Statement], asyncio.Future[Any]]] = []
+
+    async def _read(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        """No rows, if there is no journal yet."""
+        raise NotImplementedError
+
+    async def _commit(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:
+        """One transaction, while no other writes. For each write, its first statement's rows."""
+        raise NotImplementedError
+
+    async def _lease(self) -> str:
+        raise NotImplementedError
+
+    async def is_alive(self, lease: str) -> bool:
+        raise NotImplementedError
+
+    async def close(self, has_claims: bool) -> None:
+        raise NotImplementedError
+
+    def may_have_changed(self) -> bool:
+        """False only if it is cheap to know, or too soon to ask again."""
+        return True
+
+    def check_format(self, found: int) -> None:
+        if found > FORMAT:
+            raise Refused(
+                f"The journal {self.name} has format {found}. Upgrade hitl-tui to read it."
+            )
+
+    def _refusal(self, verb: str, error: Exception) -> Refused:
+        if isinstance(error, Refused):
+            return error
+        return Refused(
+            f"Cannot {verb} the journal {self.name}: {str(error).partition(chr(10))[0]}."
+        )
+
+    async def lease(self) -> str:
+        """Ours. A runner takes a share in it, so that our claims last while it works."""
+        try:
+            async with self._lock:
+                return await self._lease()
+        except self.errors as error:
+            raise self._refusal("write", error) from None
+
+    async def read(self, sql: str, *parameters: Any) -> list[Any]:
+        try:
+            async with self._lock:
+                return await self._read(sql, parameters)
+        except self.errors as error:
+            raise self._refusal("read", error) from None
+
+    async def write(self, *statements: Statement) -> list[Any]:
+        """Run the statements as one, and return the rows of the first.
+
+        Writes that wait at the same time share a commit, and so its wait for the disk.
+        """
+        done: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
+        self._queue.append((statements, done))
+        await asyncio.shield(self._flush())
+        return await done
+
+    async def _flush(self) -> None:
+        async with self._lock:
+            batch, self._queue = self._queue, []
+            try:
+                results = await self._commit([write for write, _ in batch]) if batch else []
+            except Exception as error:  # every writer in the batch must hear of it
+                for _, done in batch:
+                    done.set_exception(self._refusal("write", error))
+            else:
+                for (_, done), rows in zip(batch, results, strict=True):
+                    done.set_result(rows)

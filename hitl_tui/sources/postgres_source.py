@@ -1,0 +1,111 @@
+"""A PostgreSQL database as a source: its connection, and which threads have changed."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import psycopg
+
+from hitl_tui.model import Refused, Thread
+from hitl_tui.sources.postgres import PostgresRows
+from hitl_tui.sources.source import RowSource, Unlocker
+
+T = TypeVar("T")
+POLL_SECONDS = 0.25
+REST = 2  # after looking through the tables, rest this many times as long
+_WRITTEN = """SELECT thread_id, xmin::text FROM {}
+    WHERE age(xmin) BETWEEN 0 AND age(%s::text::xid8::xid)"""
+_NOW = """SELECT pg_current_snapshot()::text, pg_snapshot_xmin(pg_current_snapshot())::text,
+    pg_relation_filenode('checkpoints'), pg_stat_get_tuples_deleted('checkpoints'::regclass)"""
+
+
+class PostgresSource(RowSource):
+    """It needs no index and no trigger. While no transaction writes, a look reads no table."""
+
+    def __init__(self, url: str, name: str, options: dict[str, Any], unlock: Unlocker) -> None:
+        super().__init__(unlock)
+        self._url, self._name, self._options = url, name, options
+        self._db: psycopg.Connection[Any] | None = None
+        self._lock = threading.Lock()
+        self._has_task_path: bool | None = None  # None while there are no tables
+        self._now: Any = None
+        self._seen: set[Any] = set()
+        self._not_before = 0.0
+
+    async def _query(self, work: Callable[[Any], T]) -> T | None:
+        return await asyncio.to_thread(self._in_one_view, work)
+
+    def _in_one_view(self, work: Callable[[Any], T]) -> T | None:
+        with self._lock:
+            try:
+                try:
+                    return self._attempt(work)
+                except psycopg.OperationalError:  # the connection may date from before a restart
+                    return self._attempt(work)
+            except psycopg.Error as error:
+                self._has_task_path = None
+                cause = str(error).partition("\n")[0]
+                raise Refused(f"Cannot read {self._name}: {cause}") from None
+
+    def _attempt(self, work: Callable[[Any], T]) -> T | None:
+        if self._db is None or self._db.closed:
+            self._db, self._has_task_path = (
+                psycopg.connect(self._url, autocommit=True, **self._options),
+                None,
+            )
+            self._db.execute("SET jit = off")
+            self._db.read_only, self._db.isolation_level = (
+                True,
+                psycopg.IsolationLevel.REPEATABLE_READ,
+            )
+        with self._db.transaction():
+            if self._has_task_path is None:
+                sql = """SELECT attname FROM pg_attribute
+                    WHERE attrelid = to_regclass('checkpoint_writes')"""
+                columns = {row[0] for row in self._db.execute(sql)}
+                if not columns:
+                    return None
+                self._has_task_path = "task_path" in columns
+            return work(PostgresRows(self._db, self._has_task_path))
+
+    async def close(self, has_written: bool) -> None:
+        def close() -> None:
+            with self._lock:
+                if self._db:
+                    self._db.close()
+
+        await asyncio.to_thread(close)
+
+    async def _mark(self) -> None:
+        self._now, self._seen = await self._query(lambda rows: rows.all(_NOW)[0]), set()
+
+    async def changes(self, known: Mapping[str, Thread], surely: bool) -> set[str] | None:
+        began = time.monotonic()
+        if began < self._not_before and not surely:
+            return set()
+
+        def look(rows: PostgresRows) -> tuple[set[str] | None]:
+            now, before = rows.all(_NOW)[0], self._now
+            if before is None or now[2] != before[2]:  # the table is new, or was truncated
+                return (None,)
+            changed: set[str] = set()
+            if now[0] != before[0]:
+                # From the oldest transaction that was still open at the last look.
+                tables = ("checkpoints", "checkpoint_writes")
+                written = {
+                    row for table in tables for row in rows.all(_WRITTEN.format(table), before[1])
+                }
+                changed = {row[0] for row in written - self._seen}
+            else:
+                written = self._seen
+            if now[3] != before[3]:
+                heads = rows.head_ids()
+                changed |= {id for id, thread in known.items() if heads.get(id) != thread.head}
+            self._now, self._seen = now, written
+            return (changed,)
+
+        found = await self._query(look)
+        self._not_before = time.monotonic() + max(POLL_SECONDS, REST * (time.monotonic() - began))
+        return found[0] if found else set(known)

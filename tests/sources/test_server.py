@@ -1,0 +1,74 @@
+"""What is particular to the Agent Server, against a real `langgraph dev`."""
+
+import asyncio
+
+from hitl_tui.desk.inbox import Inbox
+from hitl_tui.server import source
+from tests.helpers import Case, hitl, hitl_json, until
+from tests.services import free_port
+
+
+async def test_every_page_of_threads_and_history_is_read_and_the_inbox_is_live(
+    server_desk, monkeypatch
+):
+    monkeypatch.setattr(source, "PAGE", 2)
+    threads = [Case(server_desk, "served_plain_sync") for _ in range(5)]
+    await asyncio.gather(*(thread.start(a=["ask-bool ok?"], amount=5) for thread in threads))
+    inbox = Inbox(server_desk)
+
+    async def waiting():
+        await inbox.poll(now=True)
+        return [any(inbox.items_of(thread.id)) for thread in threads]
+
+    assert await waiting() == [True] * 5
+    client = server_desk.source.client
+    await client.runs.wait(threads[0].id, threads[0].graph, command={"resume": True})
+    await client.threads.delete(threads[1].id)
+    assert await waiting() == [False, False, True, True, True]
+    history = await server_desk.history(threads[0].id)
+    assert [step.ran for step in history] == [[], ["__start__"], ["a", "b"], ["after"]]
+    assert (await server_desk.state(threads[0].id, history[1].checkpoint_id)).values["log"] == []
+
+    server = ("--server", server_desk.settings.db)
+    [pause] = await asyncio.to_thread(hitl_json, "list", f"thread:{threads[2].id}", *server)
+    await asyncio.to_thread(hitl, "approve", pause["id"], *server)
+    await asyncio.to_thread(hitl, "approve", pause["id"], *server, status=3)
+    assert (threads[2].effects, await threads[2].log()) == (
+        [["ok?", True]],
+        [("approve", "finished")],
+    )
+
+
+async def test_a_breakpoint_continues_with_an_edit(server_desk):
+    thread = Case(server_desk, "served_paying")
+    await thread.start(amount=900)
+    await thread.decide("approve", await thread.pause(kind="breakpoint"), update={"amount": 90})
+    assert thread.effects == [90]
+
+
+async def test_a_run_that_begins_after_our_check_makes_the_server_refuse_ours(
+    server_desk, monkeypatch
+):
+    thread = Case(server_desk, "served_plain_sync").set("gate")
+    await thread.start(a=["ask ok?", "wait-while gate"])
+    record = server_desk.journal.record
+
+    async def record_and_be_overtaken(*arguments):
+        await server_desk.source.client.runs.create(
+            thread.id, thread.graph, command={"resume": "theirs"}
+        )
+        await until(lambda: thread.effects)
+        return await record(*arguments)
+
+    monkeypatch.setattr(server_desk.journal, "record", record_and_be_overtaken)
+    result = await thread.answer("ok?", "ours")
+    thread.clear("gate")
+    assert (result.outcome, thread.effects) == ("stale", [["ok?", "theirs"]])
+
+
+def test_a_server_that_is_down_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    assert (
+        "cannot be reached"
+        in hitl("list", "--server", f"http://127.0.0.1:{free_port()}", status=2).stderr
+    )
