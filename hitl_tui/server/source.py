@@ -122,7 +122,8 @@ class ServerSource(Source):
         states: list[Any] = []
         with explained(self.name):
             while await self.threads([thread_id]) if not states else last < 0:
-                before = states[-1]["checkpoint"] if states else None
+                # The server hands this to LangGraph as it is, so it must be a config.
+                before: Any = {"configurable": states[-1]["checkpoint"]} if states else None
                 page = await self.client.threads.get_history(
                     thread_id, limit=PAGE if last < 0 else last, before=before
                 )

@@ -94,7 +94,8 @@ class PostgresRows:
         return list(map(WriteRow._make, rows))
 
     def answered(self, node: str, limit: int) -> Iterator[CheckpointRow]:
-        answered = f"""SELECT DISTINCT thread_id, checkpoint_ns, checkpoint_id FROM checkpoint_writes
+        answered = f"""SELECT DISTINCT thread_id, checkpoint_ns, checkpoint_id
+            FROM checkpoint_writes
             WHERE channel = %s AND ({self._path} NOT LIKE '~__pregel_pull%%' OR {self._path} = %s)
             ORDER BY 3 DESC LIMIT %s"""
         return self._checkpoints(
