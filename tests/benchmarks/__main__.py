@@ -13,12 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
+from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from tests.benchmarks import corpus, graph
 from tests.benchmarks.terminal import EMPTY_APP, spread, terminal
+from tests.services import Postgres
 
 HERE = Path(__file__).parent
 
@@ -130,24 +133,36 @@ def launch(folder, size):
 def live(folder, size):
     for threads in (size(1000), size(100_000)):
         db = corpus.mixed(folder, threads)
-        with terminal(*ours(db)) as app, SqliteSaver.from_conn_string(str(db)) as saver:
-            app.shows("● live")
-            compiled, delays = graph.support.compile(saver), []
-            app.press("/770000", "0 matching")
-            for number in range(40):
-                app.drain(0.1 + number % 7 / 100)
-                config = {"configurable": {"thread_id": f"new-{number}"}}
-                compiled.invoke(corpus.ticket(77_000_000 + number), config)
-                delays.append(app.shows(f"{77_000_000 + number} EUR", time.perf_counter()))
-                saver.delete_thread(f"new-{number}")
-            report(f"commit to screen, {threads:,} threads", spread(delays))
-            time.sleep(3)
-            before = app.cpu_seconds()
-            for _ in range(100):
-                app.drain(0.1)
-            report(
-                f"idle, {threads:,} threads", f"{(app.cpu_seconds() - before) * 10:.1f}% of a core"
-            )
+        watch(db, SqliteSaver, f"{threads:,} threads")
+
+
+def postgres(folder, size):
+    with closing(Postgres()) as server:
+        url = corpus.mixed_on_postgres(server.new_database(), size(100_000))
+        seconds = timed(ours(url, "list", "--json"))[0]
+        report(f"list, PostgreSQL, {size(100_000):,} threads", f"{seconds:.2f} s")
+        watch(url, PostgresSaver, f"PostgreSQL, {size(100_000):,} threads")
+
+
+def watch(db, saver_class, name):
+    with terminal(*ours(db)) as app, saver_class.from_conn_string(str(db)) as saver:
+        app.shows("● live")
+        compiled, delays = graph.support.compile(saver), []
+        app.press("/770000", "0 matching")
+        for number in range(20):
+            app.drain(0.1 + number % 7 / 100)
+            config = {"configurable": {"thread_id": f"new-{number}"}}
+            compiled.invoke(corpus.ticket(77_000_000 + number), config)
+            delays.append(app.shows(f"{77_000_000 + number} EUR", time.perf_counter()))
+        report(f"commit to screen, {name}", spread(delays))
+        time.sleep(2)
+        before, began = app.cpu_seconds(), time.perf_counter()
+        for _ in range(50):
+            app.drain(0.1)
+        share = (app.cpu_seconds() - before) / (time.perf_counter() - began)
+        report(f"idle, {name}", f"{share:.1%} of a core")
+        for number in range(20):
+            saver.delete_thread(f"new-{number}")
 
 
 def keys(folder, size):
@@ -198,7 +213,7 @@ def deciding(folder, size):
     report("approve, until the node runs", spread(delays))
 
 
-BENCHMARKS = [listing, history, approving, rules, launch, live, keys, detail, deciding]
+BENCHMARKS = [listing, history, approving, rules, launch, live, postgres, keys, detail, deciding]
 
 
 def main():

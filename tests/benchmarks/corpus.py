@@ -6,6 +6,7 @@ import uuid
 from contextlib import closing
 
 from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from tests.benchmarks import graph
@@ -54,6 +55,22 @@ def mixed(folder, threads):
     """A tenth of the threads are paused. Each takes about 20 KB."""
     inputs = [ticket(500 + i if i % 10 == 0 else 5, words=240) for i in range(200)]
     return write(folder / f"mixed-{threads}.db", graph.support, inputs, threads)
+
+
+def mixed_on_postgres(url, threads):
+    """The same mix, with short messages."""
+    with PostgresSaver.from_conn_string(url) as saver:
+        compiled = graph.support.compile(saver)
+        for i in range(10):
+            compiled.invoke(ticket(5 if i else 500), {"configurable": {"thread_id": str(i)}})
+        for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+            columns = saver.conn.execute(f"SELECT * FROM {table}").description[1:]
+            saver.conn.execute(
+                f"""INSERT INTO {table} SELECT md5(n || '.' || thread_id), {", ".join(c.name for c in columns)}
+                FROM generate_series(2, {threads // 10}) n, {table} ORDER BY 1"""
+            )
+        saver.conn.execute("VACUUM ANALYZE")
+    return url
 
 
 def all_paused(folder, threads):

@@ -61,7 +61,8 @@ class Endpoint:
             ) from None
 
     def graph(self) -> Any:
-        builder = StateGraph(State).add_node("start", self._start).add_node("ask", self._ask)  # type: ignore[call-overload]
+        builder: Any = StateGraph(State)
+        builder.add_node("start", self._start).add_node("ask", self._ask)
         graph = builder.add_edge(START, "start").compile()
         graph.nodes = Nodes(graph.nodes)
         for node in graph.nodes.values():  # the operator sees the endpoint's steps, not these
