@@ -60,12 +60,15 @@ async def take():
                         await operator.press(key)
                         await operator.settles()
                     await operator.sees(ready)
-                    yield name, steady(operator.text), app.export_screenshot(title="hitl-tui")
+                    yield name, operator
 
 
 async def main():
-    async for name, text, svg in take():
-        (SNAPSHOTS / f"{name}.txt").write_text(text, encoding="utf-8")
+    async for name, operator in take():
+        await operator.pilot.wait_for_scheduled_animations()
+        await operator.pilot.pause()
+        (SNAPSHOTS / f"{name}.txt").write_text(steady(operator.text), encoding="utf-8")
+        svg = operator.app.export_screenshot(title="hitl-tui")
         # Viewers fall back on their own monospace font; the picture needs nothing from the web.
         svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
         (ROOT / f"screenshots/{name}.svg").write_text(svg, encoding="utf-8")
