@@ -1,5 +1,6 @@
 """The command line: thin commands over the desk. Heavy imports wait until a command runs."""
 
+import gc
 import json
 import os
 import re
@@ -39,6 +40,8 @@ HIDDEN = "HITL_TUI_ARGUMENTS"
 
 
 def main() -> None:
+    # A large inbox is millions of lasting objects, which the default would search over and over.
+    gc.set_threshold(50_000)
     arguments = json.loads(os.environ.pop(HIDDEN, "null")) or sys.argv[1:]
     # Every user of a machine can read a process's arguments. Start again without them.
     has_password = any(re.search(r"://[^/@]*:.+@|password=", each) for each in sys.argv[1:])

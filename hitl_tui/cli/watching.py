@@ -28,9 +28,9 @@ def _say(text: str, err: bool = False) -> None:
 async def _open(desk: Desk) -> tuple[Inbox, Autopilot]:
     await desk.source.check()
     await desk.judge.check()
-    await desk.graphs.load()
     inbox = Inbox(desk)
-    await inbox.poll()
+    await asyncio.gather(desk.graphs.load(), inbox.poll())
+    await inbox.poll()  # now that the graphs are known
     if inbox.problem:
         raise Refused(inbox.problem)
     return inbox, Autopilot(desk, inbox)
