@@ -2,14 +2,16 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from hitl_tui.desk import standing
 from hitl_tui.desk.forks import last_question, plan_fork
+from hitl_tui.desk.jobs import entry_for, job_for, payloads_shown
 from hitl_tui.desk.judge import Judge
 from hitl_tui.desk.plan import NeedsForce, Plan
 from hitl_tui.desk.reading import GONE, Reading, pause_in
@@ -17,10 +19,18 @@ from hitl_tui.desk.remember import to_remember
 from hitl_tui.model import Action, Decision, Entry, Judgement, Pause, Refused, Result, Stale, Thread
 from hitl_tui.policy.handlers import Handler
 from hitl_tui.runner.client import Listener
-from hitl_tui.runner.protocol import Job, Shown
+from hitl_tui.runner.protocol import Job
 from hitl_tui.settings import Settings
+from hitl_tui.together import Together
 
 T = TypeVar("T")
+
+
+async def _each(
+    read: Callable[[list[str]], Awaitable[list[Thread]]], ids: list[str]
+) -> list[Thread | None]:
+    found = {thread.id: thread for thread in await read(ids)}
+    return [found.get(id) for id in ids]
 
 
 class Desk(Reading):
@@ -30,6 +40,9 @@ class Desk(Reading):
         self.streams_tokens = False
         self.judge = Judge(self)
         self._has_written = False
+        # The decisions of a bulk read their threads at once: with the journal, and without.
+        self._read_claimed = Together(partial(_each, partial(self.read, is_our_turn=True)))
+        self._read_rows = Together(partial(_each, self.source.threads))
 
     async def __aenter__(self) -> Self:
         await self.graphs.find_names()
@@ -100,8 +113,11 @@ class Desk(Reading):
             if decision.force:  # "send anyway" excuses the fields that differed, and no others
                 ignore += [change.field for change in await self.changed(pause)]
             remembered = to_remember(decision, planner.node.ignore, ignore)
-            job = await self._job(graph, thread, pause, plan.action, planner.ignore, ignore)
-            entry = self._entry(job, decision.verb, decision.message, by)
+            answered = await self.answers_given(pause) if pause.answers or pause.within else []
+            shown = payloads_shown(pause, answered, planner.ignore, ignore)
+            job = job_for(graph, thread, pause, plan.action, shown)
+            job.by = by or self.settings.who
+            entry = entry_for(job, decision.verb, decision.message)
             entry.ignore, entry.others = ignore, planner.others
             result = await self._carry_out(job, entry, listener)
             if remembered and result.ok:
@@ -112,11 +128,10 @@ class Desk(Reading):
             return result
 
     async def _thread_in_turn(self, thread_id: str, graph: str | None = None) -> Thread | None:
-        for thread in await self.read([thread_id], is_our_turn=True):
-            await (self.graphs.load([graph]) if graph else self.graphs.load_for([thread]))
-            self.graphs.classify(thread, graph)
-            return thread
-        return None
+        thread = await self._read_claimed(thread_id)
+        if thread:
+            await self.graphs.load_and_classify(thread, graph)
+        return thread
 
     async def plan(self, thread: Thread, pause: Pause, decision: Decision) -> Plan:
         await self.judge.fill([(thread, pause)])
@@ -139,76 +154,10 @@ class Desk(Reading):
                 return entry
         raise Stale(GONE)
 
-    async def _job(
-        self,
-        graph: str,
-        thread: Thread,
-        pause: Pause,
-        action: Action,
-        always: list[str],
-        once: list[str],
-    ) -> Job:
-        def keys(of: Pause) -> set[str]:
-            return {task.key for task in (*of.within, *of.tasks)}
-
-        shown = {}
-        own = pause.task_id
-        if own and pause.interrupt_id:
-            slot = pause.answers - (pause.kind_in_rows == "failed")
-            shown[own, slot] = Shown(
-                task_id=own, slot=slot, value=pause.value, ignore=always + once
-            )
-        # The node runs again from its top, and asks its earlier questions again on the way.
-        for entry in await self.answers_given(pause) if pause.answers or pause.within else ():
-            is_past = entry.task_id != own or entry.slot < pause.answers
-            if entry.task_id and is_past and entry.outcome not in ("changed", "not delivered"):
-                shown[entry.task_id, entry.slot] = Shown(
-                    task_id=entry.task_id,
-                    slot=entry.slot,
-                    value=entry.shown,
-                    ignore=always + entry.ignore,
-                )
-        is_fork = action.kind == "fork"
-        return Job(
-            graph=graph,
-            thread_id=thread.id,
-            action=action,
-            head=thread.head,
-            pause=pause,
-            held=set() if is_fork else set().union(*map(keys, thread.pauses)) - keys(pause),
-            unrouted={
-                p.task_id for p in thread.pauses if p.has_output and p.task_id and not is_fork
-            },
-            shown=list(shown.values()),
-        )
-
-    def _entry(self, job: Job, decision: str, message: str, by: str | None) -> Entry:
-        pause = job.pause
-        job.by = by or self.settings.who
-        entry = Entry(
-            pause_id=pause and pause.id,
-            mark=pause.mark if pause else "",
-            thread_id=job.thread_id,
-            checkpoint_id=job.head or "",
-            graph=job.graph,
-            node=pause and pause.where,
-            decision=decision,
-            message=message,
-            by=job.by,
-            at=datetime.now(UTC),
-            action=job.action,
-        )
-        if pause:
-            entry.response_schema, entry.paused_at = pause.response_schema, pause.paused_at
-            entry.inner_checkpoint_id = pause.checkpoint_id
-            entry.kind, entry.next, entry.shown = pause.kind, pause.next, pause.value
-            entry.task_id, entry.slot, entry.edits = pause.task_id, pause.answers, pause.edits
-        return entry
-
     async def _carry_out(self, job: Job, entry: Entry | None, listener: Listener | None) -> Result:
         """With the thread claimed. Starting a run is no decision, and has no entry."""
         pause, runner = job.pause, self.graphs.runner
-        job.tokens, self._has_written = self.streams_tokens, True
+        job.tokens, self._has_written = self.streams_tokens and bool(listener), True
         run = await runner.prepare(job, await self.journal.lease())
         is_secret = self.graphs.shapes[job.graph].encrypts
         if entry and is_secret:
@@ -232,7 +181,8 @@ class Desk(Reading):
         return result
 
     async def _settle(self, job: Job, entry: Entry | None, result: Result, is_secret: bool) -> None:
-        left = [p for thread in await self.source.threads([job.thread_id]) for p in thread.pauses]
+        thread = await self._read_rows(job.thread_id)
+        left = thread.pauses if thread else ()
         pause = job.pause
         if pause and result.delivered and any(p.mark == pause.mark for p in left):
             # It ran and left no trace, unless it is a retry that failed in the same way again.
@@ -251,8 +201,10 @@ class Desk(Reading):
             await self.journal.settle(
                 entry.id, result.model_copy(update={"detail": ""} if is_secret else {})
             )
-        thread = await self._thread_in_turn(job.thread_id) if left else None
-        result.pauses = list(thread.pauses) if thread else []
+        if thread and left:
+            await self._complete([thread], is_our_turn=True)
+            await self.graphs.load_and_classify(thread)
+            result.pauses = list(thread.pauses)
 
     async def start(
         self,
@@ -338,7 +290,8 @@ class Desk(Reading):
                 raise Stale("The thread has moved on since it was shown. Nothing was run.")
             graph = self.graphs.require(thread, graph)
             job = Job(graph=graph, thread_id=thread.id, action=plan.action, head=thread.head)
-            return await self._carry_out(job, self._entry(job, "fork", "", None), listener)
+            job.by = self.settings.who
+            return await self._carry_out(job, entry_for(job, "fork"), listener)
 
     async def archive(self, pauses: Sequence[Pause], archived: bool = True) -> None:
         """Hide pauses from the inbox, or bring them back. Their threads are not touched."""

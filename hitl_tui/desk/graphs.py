@@ -72,6 +72,10 @@ class Graphs:
             if pause.kind in ("unfinished", "breakpoint"):
                 pause.kind = "breakpoint" if shape and _is_declared(shape, pause) else "unfinished"
 
+    async def load_and_classify(self, thread: Thread, graph: str | None = None) -> None:
+        await (self.load([graph]) if graph else self.load_for([thread]))
+        self.classify(thread, graph)
+
     def require(self, thread: Thread, chosen: str | None = None) -> str:
         """The graph that can run this thread, or a refusal that says what is missing."""
         name = chosen or self.graph_of(thread)

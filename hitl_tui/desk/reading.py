@@ -98,8 +98,7 @@ class Reading:
 
     async def find(self, pause_id: str) -> tuple[Thread, Pause]:
         thread = await self.thread(await self.thread_id_of(pause_id))
-        await self.graphs.load_for([thread])
-        self.graphs.classify(thread)
+        await self.graphs.load_and_classify(thread)
         return thread, pause_in(thread, pause_id)
 
     def planner(self, thread: Thread, pause: Pause) -> Planner:

@@ -74,13 +74,14 @@ class Journal:
 
     async def record(self, entry: Entry, supersedes: int | None = None) -> int:
         text = entry.model_dump_json(exclude={"id", "outcome", "detail", "ran"})
+        close = "UPDATE entries SET outcome = 'unconfirmed' WHERE id = ?"
         rows = await self._db.write(
             (
                 "INSERT INTO entries (thread_id, pause_id, mark, entry) VALUES (?, ?, ?, ?)"
                 " RETURNING id",
                 (entry.thread_id, entry.pause_id, entry.mark, text),
             ),
-            ("UPDATE entries SET outcome = 'unconfirmed' WHERE id = ?", (supersedes,)),
+            *([(close, (supersedes,))] if supersedes else []),
         )
         return int(rows[0][0])
 

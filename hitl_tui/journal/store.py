@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hitl_tui.model import Refused
+from hitl_tui.together import Together
 
 FORMAT = 1
 TABLES = """
@@ -46,7 +47,8 @@ class Store:
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self._queue: list[tuple[Sequence[Statement], asyncio.Future[Any]]] = []
+        self._write = Together(self._write_all)
+        self._ask_lease = Together(self._lease_for_all)
 
     async def _read(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
         """No rows, if there is no journal yet."""
@@ -76,17 +78,18 @@ class Store:
             )
 
     def _refusal(self, verb: str, error: Exception) -> Refused:
-        if isinstance(error, Refused):
-            return error
         return Refused(
             f"Cannot {verb} the journal {self.name}: {str(error).partition(chr(10))[0]}."
         )
 
     async def lease(self) -> str:
         """Ours. A runner takes a share in it, so that our claims last while it works."""
+        return await self._ask_lease(None)
+
+    async def _lease_for_all(self, askers: list[None]) -> list[str]:
         try:
             async with self._lock:
-                return await self._lease()
+                return [await self._lease()] * len(askers)
         except self.errors as error:
             raise self._refusal("write", error) from None
 
@@ -102,19 +105,11 @@ class Store:
 
         Writes that wait at the same time share a commit, and so its wait for the disk.
         """
-        done: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
-        self._queue.append((statements, done))
-        await asyncio.shield(self._flush())
-        return await done
+        return await self._write(statements)
 
-    async def _flush(self) -> None:
-        async with self._lock:
-            batch, self._queue = self._queue, []
-            try:
-                results = await self._commit([write for write, _ in batch]) if batch else []
-            except Exception as error:  # every writer in the batch must hear of it
-                for _, done in batch:
-                    done.set_exception(self._refusal("write", error))
-            else:
-                for (_, done), rows in zip(batch, results, strict=True):
-                    done.set_result(rows)
+    async def _write_all(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:
+        try:
+            async with self._lock:
+                return await self._commit(writes)
+        except self.errors as error:
+            raise self._refusal("write", error) from None

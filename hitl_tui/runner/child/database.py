@@ -1,10 +1,14 @@
 """The runner's connection to the checkpoint file."""
 
+import asyncio
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +19,12 @@ from hitl_tui.journal.lease import Lease
 from hitl_tui.model import Refused
 from hitl_tui.sources import sqlite
 from hitl_tui.sources.rows import NO_TASK, RESUME
+from hitl_tui.together import Together
 
 # Before a run, a lock only delays the operator. After its effect, giving up would lose the result.
 SECONDS_BEFORE, SECONDS_DURING = 20, 600
+SHARED_SECONDS = 0.02  # a shared transaction keeps the application from writing
+Call = Callable[[], Any]
 
 
 class Head(NamedTuple):
@@ -26,31 +33,84 @@ class Head(NamedTuple):
     bare_answer: Any = None  # changes when the application resumes without naming an interrupt
 
 
+class _Connection(sqlite3.Connection):
+    is_shared = False
+
+    def commit(self) -> None:
+        if not self.is_shared:
+            super().commit()
+
+
 class Database:
     """One connection for all runs, open only while there are any; see `sqlite.read` for why."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._users = 0
-        self._db: sqlite3.Connection
+        self._db: Any = None
+        self._thread = ThreadPoolExecutor(1, "saver")  # the connection serves one call at a time
+        self._call: Together[Call, Any] = Together(self._in_thread)
 
-    def acquire(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._db = self._connect()
-            self._users += 1
-
-    def release(self) -> None:
-        with self._lock:
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        self._users += 1
+        try:
+            yield
+        finally:
             self._users -= 1
             if not self._users:
-                self._db.close()
+                await asyncio.wrap_future(self._thread.submit(self._close_if_unused))
 
-    def _connect(self) -> sqlite3.Connection:
+    def _close_if_unused(self) -> None:
+        if self._db and not self._users:
+            self._db.close()
+            self._db = None
+
+    async def call(self, work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Off the event loop. What it wrote is on disk when this returns."""
+        return await self._call(partial(work, *args, **kwargs))
+
+    async def _in_thread(self, calls: list[Call]) -> list[Any]:
+        return await asyncio.wrap_future(self._thread.submit(self._call_all, calls))
+
+    def _call_all(self, calls: list[Call]) -> list[Any]:
+        results: list[Any] = []
+        with self._lock:
+            if not self._is_open():
+                self._db = self._connect()
+            while len(results) < len(calls):
+                results += self._call_some(calls[len(results) :])
+            self._close_if_unused()
+        return results
+
+    def _is_open(self) -> bool:
+        return self._db is not None
+
+    def _call_some(self, calls: list[Call]) -> list[Any]:
+        """The first few, in one transaction."""
+        results: list[Any] = []
+        db, lost, until = self._db, None, time.monotonic() + SHARED_SECONDS
+        db.is_shared = True
+        for call in calls:
+            has_written = db.in_transaction
+            results.append(outcome_of(call))
+            if has_written and not db.in_transaction:  # SQLite rolled back, as on a full disk
+                lost = results[-1]
+            if isinstance(results[-1], Exception) or time.monotonic() > until:
+                break
+        db.is_shared = False
+        if error := lost or outcome_of(db.commit):
+            db.rollback()
+            return [error] * len(results)
+        return results
+
+    def _connect(self) -> Any:
         uri = self.path if self.path == ":memory:" else f"{Path(self.path).as_uri()}?mode=rw"
         with self._explained():
-            db = sqlite3.connect(uri, uri=True, check_same_thread=False, timeout=SECONDS_BEFORE)
+            db = sqlite3.connect(
+                uri, SECONDS_BEFORE, uri=True, check_same_thread=False, factory=_Connection
+            )
             SqliteSaver(db).setup()
             db.execute(f"PRAGMA busy_timeout = {SECONDS_DURING * 1000}")
         return db
@@ -66,16 +126,20 @@ class Database:
         return Lease(SideFolder(Path(self.path)).path / lease)
 
     def check_writable(self, is_start: bool) -> None:
-        with self._lock, self._explained():
+        if self._db.in_transaction:  # which has written
+            return
+        with self._explained():
             self._db.execute(f"PRAGMA busy_timeout = {SECONDS_BEFORE * 1000}")
             try:
                 self._db.execute("DELETE FROM writes WHERE 0")
-            finally:
+            except sqlite3.Error:
                 self._db.rollback()
+                raise
+            finally:
                 self._db.execute(f"PRAGMA busy_timeout = {SECONDS_DURING * 1000}")
 
     def saver(self, serde: Any) -> Any:
-        saver = SqliteSaver(self._db, serde=serde)
+        saver: Any = SqliteSaver(self._db, serde=serde)
         saver.lock, saver.is_setup = self._lock, True
         return saver
 
@@ -109,3 +173,11 @@ class Database:
             return work(saver)
 
         return sqlite.read(Path(self.path), with_saver)
+
+
+def outcome_of(call: Call) -> Any:
+    """Its result, or its exception."""
+    try:
+        return call()
+    except Exception as error:
+        return error

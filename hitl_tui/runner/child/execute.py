@@ -11,7 +11,7 @@ from langgraph.types import Command
 from hitl_tui.model import Result
 from hitl_tui.runner.child.importing import is_project_file
 from hitl_tui.runner.child.run import RUNS, Abort, Run, current
-from hitl_tui.runner.child.saver import GuardedSaver, in_io_thread
+from hitl_tui.runner.child.saver import GuardedSaver
 from hitl_tui.sources.rows import REJECTED, REJECTED_BY
 
 NOT_ASKED = (
@@ -30,7 +30,7 @@ async def execute(
     try:
         run.task = asyncio.ensure_future(_act(run, graph, saver, config, context, sync))
         await run.task
-        await in_io_thread(saver.check_alone)
+        await saver.database.call(saver.check_alone)
     except Abort:
         pass  # it has left its verdict
     except (GraphDrained, asyncio.CancelledError):

@@ -10,13 +10,11 @@ from psycopg.rows import dict_row
 
 from hitl_tui.journal.postgres import OPTIONS, hold_lease
 from hitl_tui.model import Refused
-from hitl_tui.runner.child.database import SECONDS_BEFORE, Database, Head
+from hitl_tui.runner.child.database import SECONDS_BEFORE, Call, Database, Head, outcome_of
 from hitl_tui.sources.rows import NO_TASK, RESUME
 
 
 class PostgresDatabase(Database):
-    _db: Any
-
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -28,11 +26,12 @@ class PostgresDatabase(Database):
         with self._explained():
             return psycopg.connect(self.path, autocommit=True, row_factory=dict_row, **OPTIONS)
 
-    def acquire(self) -> None:
-        with self._lock:
-            if self._users and self._db.closed:  # it was lost under another run
-                self._db = self._connect()
-        super().acquire()
+    def _is_open(self) -> bool:
+        return self._db is not None and not self._db.closed
+
+    def _call_some(self, calls: list[Call]) -> list[Any]:
+        """Each commits by itself, since a row's transaction tells when it was written."""
+        return [*map(outcome_of, calls)]
 
     def hold_lease(self, lease: str) -> Any:
         with self._explained():
@@ -53,7 +52,7 @@ class PostgresDatabase(Database):
                 self._db.execute("UPDATE checkpoint_writes SET task_path = '' WHERE false")
 
     def saver(self, serde: Any) -> Any:
-        saver = PostgresSaver(self._db, serde=serde)
+        saver: Any = PostgresSaver(self._db, serde=serde)
         saver.lock = self._lock
         return saver
 

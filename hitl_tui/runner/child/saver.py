@@ -1,11 +1,8 @@
 """The saver under a run. It checks what the run really loads, and what it writes."""
 
-import asyncio
 import importlib
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
@@ -23,12 +20,7 @@ COLLIDED = (
     " Its run goes on; ours was ended."
 )
 
-_io = ThreadPoolExecutor(1, "saver")  # the connection serves one call at a time anyway
 _loading = threading.local()
-
-
-async def in_io_thread(work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    return await asyncio.get_running_loop().run_in_executor(_io, partial(work, *args, **kwargs))
 
 
 def _note_lost_type(event: Any) -> None:
@@ -177,19 +169,19 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         )
 
     async def aget_tuple(self, config: Any) -> Any:
-        return await in_io_thread(self.get_tuple, config)
+        return await self.database.call(self.get_tuple, config)
 
     async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        return await in_io_thread(self.put, config, checkpoint, metadata, new_versions)
+        return await self.database.call(self.put, config, checkpoint, metadata, new_versions)
 
     async def aput_writes(
         self, config: Any, writes: Any, task_id: str, task_path: str = ""
     ) -> None:
-        await in_io_thread(self.put_writes, config, writes, task_id, task_path)
+        await self.database.call(self.put_writes, config, writes, task_id, task_path)
 
     async def alist(self, config: Any, **options: Any) -> AsyncIterator[CheckpointTuple]:
-        for saved in await in_io_thread(self.list, config, **options):
+        for saved in await self.database.call(self.list, config, **options):
             yield saved
 
     async def aget_delta_channel_history(self, **options: Any) -> Any:
-        return await in_io_thread(self.get_delta_channel_history, **options)
+        return await self.database.call(self.get_delta_channel_history, **options)

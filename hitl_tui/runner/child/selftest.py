@@ -27,9 +27,10 @@ class State(TypedDict, total=False):
 
 async def check_guards() -> None:
     database = Database(":memory:")
-    database.acquire()
     try:
-        if (seen := await _observe(database)) != ["changed", "finished", "tool", "sibling", "yes"]:
+        async with database.connected():
+            seen = await _observe(database)
+        if seen != ["changed", "finished", "tool", "sibling", "yes"]:
             raise AssertionError(seen)
     except Exception as error:
         versions = ", ".join(f"{n} {metadata.version(n)}" for n in ("langgraph", "langchain-core"))
@@ -37,8 +38,6 @@ async def check_guards() -> None:
             f"hitl-tui's safety guards do not work with {versions} ({error!r}), so it decides"
             " nothing. Upgrade hitl-tui, or use a LangGraph release that it supports."
         ) from None
-    finally:
-        database.release()
 
 
 async def _observe(database: Database) -> list[str]:
@@ -61,7 +60,7 @@ async def _observe(database: Database) -> list[str]:
     graph = builder.add_edge(START, "asker").add_edge(START, "sibling").compile()
 
     async def act(**fields: Any) -> Result:
-        head = database.head(THREAD)
+        head = await database.call(database.head, THREAD)
         run = Run(Job(graph="", thread_id=THREAD, head=head.id, **fields), lambda *_: None)
         saver = GuardedSaver(database, run, head, None, set())
         config = {"configurable": {"thread_id": THREAD}}

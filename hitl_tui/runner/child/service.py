@@ -5,8 +5,6 @@ import base64
 import copy
 import logging
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
 from langgraph._internal._serde import build_serde_allowlist
@@ -16,11 +14,11 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from hitl_tui.model import Pause, Refused
 from hitl_tui.policy.handlers import Handler, consult
 from hitl_tui.runner.child import checks, guards
-from hitl_tui.runner.child.database import Database
+from hitl_tui.runner.child.database import Database, Head
 from hitl_tui.runner.child.execute import execute
 from hitl_tui.runner.child.loading import Graph, Loader
 from hitl_tui.runner.child.run import RUNS, Run
-from hitl_tui.runner.child.saver import GuardedSaver, in_io_thread
+from hitl_tui.runner.child.saver import GuardedSaver
 from hitl_tui.runner.child.selftest import check_guards
 from hitl_tui.runner.child.server import Wire, request_id
 from hitl_tui.runner.child.values import pack
@@ -82,14 +80,6 @@ class Service:
         await loaded.find_store()
         await loaded.context(loaded.config("", {"graph_id": graph}))
 
-    @asynccontextmanager
-    async def _connected(self) -> AsyncIterator[None]:
-        await in_io_thread(self._database.acquire)
-        try:
-            yield
-        finally:
-            await in_io_thread(self._database.release)
-
     async def check(self, job: Any, lease: str) -> None:
         """Everything that can refuse a job before it goes into the journal."""
         job = Job(**job)
@@ -99,9 +89,13 @@ class Service:
         await self.guards()
         graph, action = await self._graph(job.graph), job.action
         await graph.check(job)
-        async with self._connected():
-            await in_io_thread(self._database.check_writable, action.kind == "start")
-            head = await in_io_thread(self._database.head, job.thread_id)
+
+        def writable_head() -> Head:
+            self._database.check_writable(action.kind == "start")
+            return self._database.head(job.thread_id)
+
+        async with self._database.connected():
+            head = await self._database.call(writable_head)
             config = graph.config(job.thread_id, head.metadata)
             if action.kind != "stop":
                 await graph.find_store()
@@ -121,8 +115,8 @@ class Service:
         graph = await self._graph(job.graph)
         if job.action.kind == "start":
             job.action.value = graph.input(job.action.value)
-        async with self._connected():
-            head = await in_io_thread(self._database.head, job.thread_id)
+        async with self._database.connected():
+            head = await self._database.call(self._database.head, job.thread_id)
             config = graph.config(job.thread_id, head.metadata)
             context = None if job.action.kind == "stop" else await graph.context(config)
             head = head._replace(id=job.head)
