@@ -62,8 +62,11 @@ class Task(Model):
     is_call: bool = False  # a @task of the functional API; `node` is then its entrypoint
 
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
 def task_key(checkpoint_id: str, node_or_send_index: str | int) -> str:
-    return f"{checkpoint_id}/{json.dumps(node_or_send_index, ensure_ascii=False)}"
+    return f"{checkpoint_id}/{_as_json(node_or_send_index)}"
 
 
 class Decision(Model):
@@ -133,7 +136,7 @@ class Pause(Model):
     problem: str | None = None  # why its rows cannot be read
 
     started: bool = True  # false where a declared breakpoint would explain it
-    after: list[str] = []  # the nodes that ran just before, if it has not started
+    after: tuple[str, ...] = ()  # the nodes that ran just before, if it has not started
     edits: str = ""  # a digest of the state edits that wait on the head
     has_output: bool = False  # the node returned, and then its router raised
     keeps_results: bool = False  # the results of its finished tool calls are stored

@@ -26,6 +26,7 @@ GRAPHS = [name for name, value in vars(zoo).items() if isinstance(value, Pregel)
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     os.environ["ZOO"] = str(tmp_path_factory.mktemp("zoo"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["LANGSMITH_TRACING"] = "false"
     # Each test starts real processes, which take three times as long without cached bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

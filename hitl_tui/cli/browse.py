@@ -28,7 +28,7 @@ async def list_pauses(desk: "Desk", filter: tuple[str, ...], sort: str, as_json:
     from hitl_tui.desk.filters import matching
     from hitl_tui.text import age, visible
 
-    pauses = await matching(desk, " ".join(filter))
+    pauses, _ = await matching(desk, " ".join(filter))
     if sort == "graph":
         pauses.sort(key=lambda pause: pause.graph or "")
     if as_json:

@@ -13,7 +13,7 @@ from hitl_tui.desk.bulk import in_bulk, result_of, send_all
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.filters import matching
 from hitl_tui.desk.plan import NeedsValue
-from hitl_tui.model import Decision, Event, Pause, Refused, Result
+from hitl_tui.model import Decision, Event, Pause, Refused, Result, Thread
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.request import evidence, judgement_note
 from hitl_tui.render.results import result_line, result_lines
@@ -61,19 +61,21 @@ async def send_decision(
 ) -> int:
     if not (every or words):
         raise Refused("Give the id of a pause, or --all. `hitl-tui list` shows the ids.")
+    desk.graphs.warm_up()
     if not every and len(words) == 1:
         return await _send_one(desk, words[0], decision, form)
     if decision.force or decision.remember or form == "events":
         raise Refused("--force, --remember and --events are for one pause at a time.")
     if every:
-        pauses = await matching(desk, " ".join(words))
+        pauses, threads = await matching(desk, " ".join(words))
     else:
-        pauses = [(await desk.find(id))[1] for id in dict.fromkeys(words)]
+        found = [await desk.find(id) for id in dict.fromkeys(words)]
+        pauses, threads = [pause for _, pause in found], [thread for thread, _ in found]
     if decision.has_value and every and len({(p.graph, p.where) for p in pauses}) > 1:
         raise Refused(
             "One --value cannot be right for different nodes. Add graph: and node: terms."
         )
-    return await _send_many(desk, pauses, decision, bool(form), every)
+    return await _send_many(desk, threads, pauses, decision, bool(form), every)
 
 
 async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -> int:
@@ -116,10 +118,14 @@ async def _explain_value(desk: Desk, id: str, why: str) -> None:
 
 
 async def _send_many(
-    desk: Desk, pauses: list[Pause], decision: Decision, as_json: bool, skips_are_fine: bool
+    desk: Desk,
+    threads: list[Thread],
+    pauses: list[Pause],
+    decision: Decision,
+    as_json: bool,
+    skips_are_fine: bool,
 ) -> int:
-    threads = {thread.id: thread for thread in await desk.read({p.thread_id for p in pauses})}
-    orders, skipped = await in_bulk(desk, threads, pauses, decision)
+    orders, skipped = await in_bulk(desk, {t.id: t for t in threads}, pauses, decision)
     for warning in dict.fromkeys(order.warning for order in orders if order.warning):
         click.echo(warning, err=True)
     results: list[tuple[Pause, Result]] = []

@@ -37,19 +37,19 @@ def calls_of(pause: Pause) -> tuple[Call, ...]:
     return convention_of(pause).calls
 
 
-def summary(pause: Pause) -> str:
+def summary(pause: Pause, convention: Convention | None = None) -> str:
     """One safe line."""
     if pause.problem:
         return one_line(pause.problem)
-    nodes = one_line(", ".join(dict.fromkeys(pause.path_to(t.node) for t in pause.tasks)))
-    text = {
-        "failed": f"Failed: {one_line(pause.error or '')}",
-        "breakpoint": f"Paused before {nodes}",
-        "unfinished": f"Unfinished, next {nodes}"
-        if nodes
-        else "Unfinished: its step was cut short",
-    }.get(pause.kind_in_rows if pause.kind == "unconfirmed" else pause.kind)
-    text = text or convention_of(pause).summary()
+    kind = pause.kind_in_rows if pause.kind == "unconfirmed" else pause.kind
+    if kind == "question":
+        text = (convention or convention_of(pause)).summary()
+    elif kind == "failed":
+        text = f"Failed: {one_line(pause.error or '')}"
+    elif nodes := one_line(", ".join(dict.fromkeys(pause.path_to(t.node) for t in pause.tasks))):
+        text = f"Paused before {nodes}" if kind == "breakpoint" else f"Unfinished, next {nodes}"
+    else:
+        text = "Paused at its end" if kind == "breakpoint" else "Unfinished: its step was cut short"
     return f"Unconfirmed: {text}" if pause.kind == "unconfirmed" else text
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hitl_tui.desk.desk import Desk
-from hitl_tui.desk.reading import GONE
 from hitl_tui.model import Action, Decision, Pause, Refused, Result, Stale, Thread
 from hitl_tui.runner.client import Listener
 
@@ -24,14 +23,12 @@ async def in_bulk(
     desk: Desk, threads: Mapping[str, Thread], pauses: Sequence[Pause], decision: Decision
 ) -> tuple[list[Order], list[tuple[Pause, Refused]]]:
     """The orders that may go together, and the pauses that are left waiting, with the reason."""
-    await desk.graphs.load_for(threads.values())
-    await desk.judge.fill([(threads[p.thread_id], p) for p in pauses if p.thread_id in threads])
+    await desk.graphs.load_for(threads[p.thread_id] for p in pauses)
+    await desk.judge.fill([(threads[p.thread_id], p) for p in pauses])
     orders, skipped = [], []
     for pause in pauses:
         try:
-            thread = threads.get(pause.thread_id)
-            if thread is None:
-                raise Stale(GONE)
+            thread = threads[pause.thread_id]
             pause.graph = desk.graphs.require(thread, decision.graph)
             plan = desk.planner(thread, pause).plan(decision)
             if plan.needs_force:

@@ -53,7 +53,7 @@ class Desk(Reading):
         while self.in_flight:
             with suppress(asyncio.CancelledError):
                 await asyncio.wait(self.in_flight)
-        self.graphs.reload()
+        self.graphs.close()
         await self.source.close(self._has_written)
         await self.journal.close()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 
 from hitl_tui.model import Pause, Refused, Shape, Thread
 from hitl_tui.runner.runners import Runners
@@ -24,6 +25,7 @@ class Graphs:
         self.shapes: dict[str, Shape] = {}
         self._loads: dict[str, asyncio.Future[Shape]] = {}
         self._fits: dict[tuple[object, ...], list[str]] = {}
+        self._warming: asyncio.Future[None] | None = None
 
     @property
     def can_load(self) -> bool:
@@ -34,22 +36,47 @@ class Graphs:
         for name in self.names:
             self.settings.graphs.setdefault(name, GraphSettings())
 
-    async def load(self, names: Iterable[str] | None = None) -> None:
-        for name in (self.names if names is None else names) if self.can_load else ():
-            if name in self.names and name not in self.shapes:
-                if name not in self._loads:
-                    self._loads[name] = asyncio.ensure_future(self.runner.shape(name))
-                self.shapes[name] = await asyncio.shield(self._loads[name])
+    def begin_loading(self, names: Iterable[str | None]) -> list[str]:
+        """None stands for every graph. Returns those that have not loaded yet."""
+        wanted = set(names) if self.can_load else set()
+        due = [n for n in self.names if (n in wanted or None in wanted) and n not in self.shapes]
+        for name in due:
+            if name not in self._loads:
+                self._loads[name] = asyncio.ensure_future(self.runner.shape(name))
+        return due
+
+    async def load(self, names: Iterable[str | None] = (None,)) -> None:
+        names = set(names)
+        while due := self.begin_loading(names):
+            load = self._loads[due[0]]
+            shape = await asyncio.shield(load)
+            if self._loads.get(due[0]) is load:  # else the code was reloaded meanwhile
+                self.shapes[due[0]] = shape
                 self._fits.clear()
 
     async def load_for(self, threads: Iterable[Thread]) -> None:
-        names = {thread.graph for thread in threads}
-        await self.load(None if None in names else filter(None, names))
+        await self.load(thread.graph for thread in threads)
+
+    def warm_up(self) -> None:
+        """Start the runners, and have them prove their guards, ahead of the first decision."""
+
+        async def prove() -> None:
+            for name in self.names:
+                with suppress(Refused):  # a decision will say so
+                    await self.runner.ask("guards", graph=name)
+
+        if self.can_load and (self._warming is None or self._warming.done()):
+            self._warming = asyncio.ensure_future(prove())
 
     def reload(self) -> None:
         """Runs in flight finish on the old code."""
         self.runner.reload()
         self.shapes, self._loads, self._fits = {}, {}, {}
+
+    def close(self) -> None:
+        for pending in filter(None, (self._warming, *self._loads.values())):
+            pending.cancel()
+        self.reload()
 
     def fitting(self, thread: Thread) -> list[str]:
         key = thread.nodes, thread.channels, thread.is_javascript
@@ -73,7 +100,7 @@ class Graphs:
                 pause.kind = "breakpoint" if shape and _is_declared(shape, pause) else "unfinished"
 
     async def load_and_classify(self, thread: Thread, graph: str | None = None) -> None:
-        await (self.load([graph]) if graph else self.load_for([thread]))
+        await self.load([graph or thread.graph])
         self.classify(thread, graph)
 
     def require(self, thread: Thread, chosen: str | None = None) -> str:

@@ -2,7 +2,8 @@
 
 import base64
 import re
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from hitl_tui.desk import standing
@@ -54,24 +55,31 @@ class Reading:
             self.graphs.classify(thread)
         return [waiting.get(thread.id, thread) for thread in threads]
 
-    async def _classified(self, threads: list[Thread]) -> list[Thread]:
-        """Loads graph code only if the rows leave something open."""
-        unsure = [t for t in threads if any(not (p.graph and p.started) for p in t.pauses)]
+    async def _gathered(self, batches: AsyncIterator[list[Thread]]) -> list[Thread]:
+        """Loads graph code only if the rows leave something open, and then beside the scan."""
+        threads: list[Thread] = []
+        unsure: list[Thread] = []
+        async for rows in batches:
+            threads += (batch := await self._complete(rows))
+            found = [t for t in batch if any(not (p.graph and p.started) for p in t.pauses)]
+            self.graphs.begin_loading(thread.graph for thread in found)
+            unsure += found
         await self.graphs.load_for(unsure)
         for thread in unsure:
             self.graphs.classify(thread)
         return threads
 
     async def threads(self) -> list[Thread]:
-        threads = [thread async for batch in self.scan() for thread in batch]
+        threads = await self._gathered(self.source.scan())
         await self.graphs.load_for(thread for thread in threads if not thread.graph)
-        return await self._classified(threads)
+        return threads
+
+    async def waiting(self) -> list[Thread]:
+        return await self._gathered(self.source.waiting())
 
     async def pauses(self, archived: bool = False) -> list[Pause]:
         """The inbox, oldest first."""
-        threads = [thread async for batch in self.scan() for thread in batch if thread.pauses]
-        pauses = [pause for thread in await self._classified(threads) for pause in thread.pauses]
-        return sorted((p for p in pauses if archived or not p.archived), key=lambda p: p.paused_at)
+        return [p for p in oldest_first(await self.waiting()) if archived or not p.archived]
 
     async def thread(self, thread_id: str) -> Thread:
         for thread in await self.read([thread_id]):
@@ -220,6 +228,10 @@ class Reading:
                 entry.outcome = "collided"
                 entry.detail = "The application resumed this thread from the same checkpoint."
         return entries
+
+
+def oldest_first(threads: Iterable[Thread]) -> list[Pause]:
+    return sorted((p for thread in threads for p in thread.pauses), key=attrgetter("paused_at"))
 
 
 def pause_in(thread: Thread, pause_id: str) -> Pause:

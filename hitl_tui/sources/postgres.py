@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 
 from hitl_tui.sources.decode import MAX_BYTES
-from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, WriteRow
+from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, HeadKey, WriteRow
 
 # A blob, in the form of a write: no task, its channel, its type and its data.
 _BLOBS = """FROM jsonb_each_text(c.checkpoint -> 'channel_versions') v JOIN checkpoint_blobs b
@@ -19,40 +19,56 @@ _CHECKPOINT = f"""SELECT c.thread_id, c.checkpoint_ns, c.checkpoint_id, c.parent
     'jsonb', c.checkpoint::text, c.metadata::text,
     EXISTS (SELECT 1 FROM checkpoint_writes w WHERE (w.thread_id, w.checkpoint_ns, w.checkpoint_id)
         = (c.thread_id, c.checkpoint_ns, c.checkpoint_id)),
+    (SELECT max(checkpoint_ns) > '' FROM checkpoints s WHERE s.thread_id = c.thread_id),
     (SELECT array_agg(ARRAY[convert_to(b.channel, 'UTF8'), convert_to(b.type, 'UTF8'), {_DATA}])
         {_BLOBS} AND v.key ~ '^(branch:|join:|__pregel_tasks|__start__)')
     FROM checkpoints c"""
 _LATEST = "SELECT thread_id, checkpoint_ns, max(checkpoint_id) AS checkpoint_id FROM checkpoints"
 _SAME = "l USING (thread_id, checkpoint_ns, checkpoint_id)"
+Place = tuple[str, str, str]  # thread, namespace, checkpoint
 
 
 class PostgresRows:
     def __init__(self, db: psycopg.Connection[Any], has_task_path: bool) -> None:
         self.db = db
         self._path = "task_path" if has_task_path else "''"
+        self._unread: list[Place] = []  # checkpoints that were met, and have writes
+        self._writes: dict[Place, list[WriteRow]] = {}
 
     def all(self, sql: str, *parameters: Any) -> list[Any]:
         return self.db.execute(sql.encode(), parameters, binary=True).fetchall()
 
     def _checkpoints(self, sql: str, *parameters: Any) -> Iterator[CheckpointRow]:
-        for *row, blobs in self.all(f"{_CHECKPOINT} {sql}", *parameters):
+        rows = self.all(f"{_CHECKPOINT} {sql}", *parameters)
+        self._unread += [row[:3] for row in rows if row[7]]
+        for *row, blobs in rows:
             parts = tuple(
                 WriteRow("", "", c.decode(), t.decode(), data) for c, t, data in blobs or ()
             )
             yield CheckpointRow._make((*row, parts))
 
-    def _heads(
-        self, where: str, *parameters: Any, limit: int | None = None
-    ) -> Iterator[CheckpointRow]:
-        latest = f"{_LATEST} WHERE checkpoint_ns = '' AND {where} GROUP BY 1, 2 ORDER BY 1 LIMIT %s"
-        return self._checkpoints(f"JOIN ({latest}) {_SAME} ORDER BY 1", *parameters, limit)
-
     def heads(self, thread_ids: Iterable[str]) -> Iterator[CheckpointRow]:
-        return self._heads("thread_id = ANY(%s)", list(thread_ids))
+        latest = f"{_LATEST} WHERE checkpoint_ns = '' AND thread_id = ANY(%s) GROUP BY 1, 2"
+        return self._checkpoints(f"JOIN ({latest}) {_SAME} ORDER BY 1", list(thread_ids))
 
-    def heads_after(self, thread_id: str | None, limit: int) -> Iterator[CheckpointRow]:
-        return self._heads(
-            f"thread_id {'>=' if thread_id is None else '>'} %s", thread_id or "", limit=limit
+    def head_keys(self, after: str | None, limit: int) -> list[HeadKey]:
+        beyond = ">=" if after is None else ">"
+        return self.all(
+            f"""SELECT thread_id, checkpoint_id, 0, coalesce((SELECT true FROM checkpoint_writes w
+                WHERE (w.thread_id, w.checkpoint_ns, w.checkpoint_id)
+                    = (h.thread_id, '', h.checkpoint_id) LIMIT 1), false)
+            FROM ({_LATEST} WHERE checkpoint_ns = '' AND thread_id {beyond} %s
+                GROUP BY 1, 2 ORDER BY 1 LIMIT %s) h ORDER BY 1""",
+            after or "",
+            limit,
+        )
+
+    def heads_at(self, keys: list[HeadKey]) -> Iterator[CheckpointRow]:
+        return self._checkpoints(
+            """JOIN unnest(%s::text[], %s::text[]) WITH ORDINALITY k (thread_id, checkpoint_id, n)
+            USING (thread_id, checkpoint_id) WHERE checkpoint_ns = '' ORDER BY n""",
+            [key[0] for key in keys],
+            [key[1] for key in keys],
         )
 
     def subgraph_heads(self, head: CheckpointRow) -> Iterator[CheckpointRow]:
@@ -81,17 +97,23 @@ class PostgresRows:
         return list(map(WriteRow._make, rows))
 
     def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
-        # The transaction that last wrote a row gives the order. Within one, an error is last.
-        rows = self.all(
-            f"""SELECT task_id, {self._path}, channel, type,
-                CASE WHEN channel = ANY(%s) THEN {_DATA} END
-            FROM checkpoint_writes
-            WHERE (thread_id, checkpoint_ns, checkpoint_id) = (%s, %s, %s)
-            ORDER BY age(xmin) DESC, idx = -1, task_id, idx""",
-            list(CONTROL),
-            *checkpoint[:3],
-        )
-        return list(map(WriteRow._make, rows))
+        """Those of every checkpoint met so far come in one trip, since they are wanted next."""
+        if checkpoint[:3] not in self._writes:
+            places, self._unread = {checkpoint[:3], *self._unread}, []
+            self._writes |= {place: [] for place in places}
+            # The transaction that last wrote a row gives the order. Within one, an error is last.
+            for row in self.all(
+                f"""SELECT thread_id, checkpoint_ns, checkpoint_id, task_id, {self._path}, channel,
+                    type, CASE WHEN channel = ANY(%s) THEN {_DATA} END
+                FROM unnest(%s::text[], %s::text[], %s::text[])
+                    AS wanted (thread_id, checkpoint_ns, checkpoint_id)
+                JOIN checkpoint_writes w USING (thread_id, checkpoint_ns, checkpoint_id)
+                ORDER BY age(w.xmin) DESC, idx = -1, task_id, idx""",
+                list(CONTROL),
+                *map(list, zip(*places, strict=True)),
+            ):
+                self._writes[row[:3]].append(WriteRow._make(row[3:]))
+        return self._writes[checkpoint[:3]]
 
     def answered(self, node: str, limit: int) -> Iterator[CheckpointRow]:
         answered = f"""SELECT DISTINCT thread_id, checkpoint_ns, checkpoint_id

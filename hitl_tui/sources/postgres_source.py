@@ -25,8 +25,8 @@ class PostgresSource(RowSource):
     """It needs no index and no trigger. While no transaction writes, a look reads no table."""
 
     def __init__(self, url: str, name: str, options: dict[str, Any], unlock: Unlocker) -> None:
-        super().__init__(unlock)
-        self._url, self._name, self._options = url, name, options
+        super().__init__(name, unlock)
+        self._url, self._options = url, options
         self._db: psycopg.Connection[Any] | None = None
         self._lock = threading.Lock()
         self._has_task_path: bool | None = None  # None while there are no tables

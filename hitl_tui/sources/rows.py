@@ -39,7 +39,12 @@ class CheckpointRow(NamedTuple):
     data: bytes | None  # None past the size limit
     metadata: bytes | None
     has_writes: bool
+    has_subgraphs: bool  # anywhere in its thread
     triggers: tuple[WriteRow, ...] | None  # where values are stored apart, those that start nodes
+
+
+# A thread's last checkpoint, as the indexes tell it: (thread, id, row, whether it has writes).
+HeadKey = tuple[str, str, int, bool]
 
 
 class Rows(Protocol):
@@ -47,7 +52,11 @@ class Rows(Protocol):
 
     def heads(self, thread_ids: Iterable[str]) -> Iterator[CheckpointRow]: ...
 
-    def heads_after(self, thread_id: str | None, limit: int) -> Iterator[CheckpointRow]: ...
+    def head_keys(self, after: str | None, limit: int) -> list[HeadKey]:
+        """In the order of their threads' ids."""
+
+    def heads_at(self, keys: list[HeadKey]) -> Iterator[CheckpointRow]:
+        """In the order given."""
 
     def subgraph_heads(self, head: CheckpointRow) -> Iterator[CheckpointRow]:
         """The last checkpoint of each subgraph that has run since this head."""

@@ -26,8 +26,13 @@ class Next(NamedTuple):
     send: int | None = None  # the index of its Send
     input: Any = None
 
+    @property
+    def name(self) -> str | int:
+        """Unique within its step."""
+        return self.node if self.send is None else self.send
+
     def key(self, checkpoint_id: str) -> str:
-        return task_key(checkpoint_id, self.node if self.send is None else self.send)
+        return task_key(checkpoint_id, self.name)
 
 
 class Snapshot:

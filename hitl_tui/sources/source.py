@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapp
 from typing import Any, Protocol, TypeVar
 
 from hitl_tui.model import Checkpoint, State, Thread
+from hitl_tui.sources.finished import Finished
 from hitl_tui.sources.history import past_answers, read_history
-from hitl_tui.sources.rows import Reader
+from hitl_tui.sources.rows import HeadKey, Reader
 from hitl_tui.sources.snapshot import Snapshot, state_of
-from hitl_tui.sources.waiting import read_thread
+from hitl_tui.sources.waiting import has_finished, read_thread, thread_at
 
 T = TypeVar("T")
 Unlocker = Callable[[str, bytes], Awaitable[bytes | None]]
@@ -28,6 +29,11 @@ class Source(Protocol):
 
     def scan(self) -> AsyncIterator[list[Thread]]:
         """Every thread, in batches. `changes` then reports what happened since this began."""
+
+    async def waiting(self) -> AsyncIterator[list[Thread]]:
+        """The threads that have pauses, in batches."""
+        async for threads in self.scan():
+            yield [thread for thread in threads if thread.pauses]
 
     async def changes(self, known: Mapping[str, Thread], surely: bool) -> set[str] | None:
         """The threads that were written or deleted since the last call; None asks for a scan.
@@ -57,8 +63,8 @@ class Source(Protocol):
 class RowSource(Source):
     """A database of checkpoint rows, which are read and decoded off the event loop."""
 
-    def __init__(self, unlock: Unlocker) -> None:
-        self._unlock = unlock
+    def __init__(self, name: str, unlock: Unlocker) -> None:
+        self._name, self._unlock = name, unlock
 
     async def _query(self, work: Callable[[Any], T]) -> T | None:
         """Calls `work` with one view of the rows. None while there are no tables."""
@@ -84,15 +90,43 @@ class RowSource(Source):
 
     async def scan(self) -> AsyncIterator[list[Thread]]:
         await self._mark()
-        last, size = None, FIRST_BATCH
-        while threads := await self._batch(last, size):
-            yield threads
-            last, size = threads[-1].id, min(size * 2, LARGEST_BATCH)
 
-    async def _batch(self, after: str | None, size: int) -> list[Thread] | None:
-        return await self._read(
-            lambda r: [read_thread(r, h) for h in r.rows.heads_after(after, size)]
-        )
+        def read(reader: Reader, keys: list[HeadKey]) -> list[Thread]:
+            return [read_thread(reader, head) for head in reader.rows.heads_at(keys)]
+
+        async for threads in self._batches(read):
+            yield threads
+
+    async def waiting(self) -> AsyncIterator[list[Thread]]:
+        finished = Finished(self._name)
+
+        def read(reader: Reader, keys: list[HeadKey]) -> list[Thread]:
+            found, keys = [], [key for key in keys if not finished.has(key)]
+            for key, row in zip(keys, reader.rows.heads_at(keys), strict=True):
+                head = Snapshot(reader, row)
+                if has_finished(head):
+                    finished.add(key)
+                elif (thread := thread_at(reader, head)).pauses:
+                    found.append(thread)
+            return found
+
+        async for threads in self._batches(read):
+            yield threads
+        finished.save()
+
+    async def _batches(
+        self, read: Callable[[Reader, list[HeadKey]], list[Thread]]
+    ) -> AsyncIterator[list[Thread]]:
+        """Small at first, so that a screen has something to show at once."""
+        last, size = None, FIRST_BATCH
+
+        def batch(reader: Reader) -> tuple[str, list[Thread]] | None:
+            keys = reader.rows.head_keys(last, size)
+            return (keys[-1][0], read(reader, keys)) if keys else None
+
+        while found := await self._read(batch):
+            last, size = found[0], min(size * 2, LARGEST_BATCH)
+            yield found[1]
 
     async def threads(self, ids: Collection[str]) -> list[Thread]:
         return await self._read(lambda r: [read_thread(r, h) for h in r.rows.heads(ids)]) or []

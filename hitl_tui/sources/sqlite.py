@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from hitl_tui.model import Refused
 from hitl_tui.sources.decode import MAX_BYTES
-from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, WriteRow
+from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, HeadKey, WriteRow
 
 T = TypeVar("T")
 Stamp = tuple[tuple[int, int, int] | None, ...]
@@ -19,8 +19,16 @@ _CHECKPOINT = f"""
         c.type, CASE WHEN length(c.checkpoint) <= {MAX_BYTES} THEN CAST(c.checkpoint AS BLOB) END,
         CASE WHEN length(c.metadata) <= {MAX_BYTES} THEN CAST(c.metadata AS BLOB) END,
         EXISTS (SELECT 1 FROM writes w WHERE w.thread_id = c.thread_id
-            AND w.checkpoint_ns = c.checkpoint_ns AND w.checkpoint_id = c.checkpoint_id), NULL
+            AND w.checkpoint_ns = c.checkpoint_ns AND w.checkpoint_id = c.checkpoint_id),
+        EXISTS (SELECT 1 FROM checkpoints s WHERE s.thread_id = c.thread_id
+            AND s.checkpoint_ns > ''), NULL
 """
+_WRITES = [
+    f"""SELECT task_id, {path}, channel, type, CASE WHEN channel IN {tuple(CONTROL)}
+        AND length(value) <= {MAX_BYTES} THEN CAST(value AS BLOB) END FROM writes
+    WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? ORDER BY +rowid"""
+    for path in ("''", "task_path")
+]
 # With max(), SQLite takes the other columns from the row that has the maximum.
 _LATEST = "SELECT rowid AS r, thread_id, max(checkpoint_id) AS latest FROM checkpoints"
 _BY_ROWID = "CROSS JOIN checkpoints c ON c.rowid = r"
@@ -46,14 +54,19 @@ class SqliteRows:
                 thread_id,
             )
 
-    def heads_after(self, thread_id: str | None, limit: int) -> Iterator[CheckpointRow]:
-        after = ">=" if thread_id is None else ">"
-        return self._checkpoints(
-            f"({_LATEST} WHERE checkpoint_ns = '' AND thread_id {after} ?"
-            f" GROUP BY thread_id ORDER BY thread_id LIMIT ?) {_BY_ROWID}",
-            thread_id or "",
-            limit,
-        )
+    def head_keys(self, after: str | None, limit: int) -> list[HeadKey]:
+        beyond = ">=" if after is None else ">"
+        return self.db.execute(
+            f"""SELECT CAST(thread_id AS TEXT), latest, r, EXISTS (SELECT 1 FROM writes w
+                WHERE (w.thread_id, checkpoint_ns, checkpoint_id) = (h.thread_id, '', latest))
+            FROM ({_LATEST} WHERE checkpoint_ns = '' AND thread_id {beyond} ?
+                GROUP BY thread_id ORDER BY thread_id LIMIT ?) h""",
+            (after or "", limit),
+        ).fetchall()
+
+    def heads_at(self, keys: list[HeadKey]) -> Iterator[CheckpointRow]:
+        rowids = json.dumps([key[2] for key in keys])
+        return self._checkpoints("json_each(?) CROSS JOIN checkpoints c ON c.rowid = value", rowids)
 
     def subgraph_heads(self, head: CheckpointRow) -> Iterator[CheckpointRow]:
         return self._checkpoints(
@@ -84,12 +97,7 @@ class SqliteRows:
         return []
 
     def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
-        rows = self.db.execute(
-            f"SELECT task_id, {self._path}, channel, type, CASE WHEN channel IN {tuple(CONTROL)}"
-            f" AND length(value) <= {MAX_BYTES} THEN CAST(value AS BLOB) END FROM writes"
-            " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? ORDER BY +rowid",
-            checkpoint[:3],
-        )
+        rows = self.db.execute(_WRITES[self.has_task_path], checkpoint[:3])
         return list(map(WriteRow._make, rows))
 
     def answered(self, node: str, limit: int) -> Iterator[CheckpointRow]:

@@ -18,7 +18,7 @@ BUSY_SECONDS, IDLE_SECONDS, COUNT_SECONDS = 1.0, 2.0, 0.5
 
 class SqliteSource(RowSource):
     def __init__(self, path: Path, unlock: Unlocker) -> None:
-        super().__init__(unlock)
+        super().__init__(str(path), unlock)
         self.path = path
         self._position: Position | None = None
         self._stamp: sqlite.Stamp = (None,)

@@ -104,7 +104,7 @@ def _bytes(text: str) -> bytes:
 def read_tasks(reader: Reader, snapshot: Snapshot, writes: list[WriteRow]) -> list[TaskRows]:
     """Every task that has rows or is next, in the order of the next nodes."""
     tasks: dict[str, TaskRows] = {}
-    waiting = {n.node if n.send is None else n.send: n for n in snapshot.next}
+    waiting = {n.name: n for n in snapshot.next}
     kept = {write.task_id for write in writes if write.channel == TOOL_RESULTS}
     for position, write in enumerate(writes):
         if write.task_id == NO_TASK:
@@ -130,13 +130,13 @@ def read_tasks(reader: Reader, snapshot: Snapshot, writes: list[WriteRow]) -> li
         if task.next:
             task.scope = scope_of(snapshot.row.ns, task.node, id)
 
-    started = {t.next.key("") for t in tasks.values() if t.next}
     if tasks:
         waiting.pop(START, None)  # whichever task has rows is the one that the input started
-    idle = [TaskRows(node=n.node, next=n) for n in waiting.values() if n.key("") not in started]
-    order = {n.key(""): i for i, n in enumerate(waiting.values())}
+    started = {task.next.name for task in tasks.values() if task.next}
+    idle = [TaskRows(node=n.node, next=n) for name, n in waiting.items() if name not in started]
+    order = {name: number for number, name in enumerate(waiting)}
     return sorted(
-        [*tasks.values(), *idle], key=lambda t: order.get(t.next.key(""), 0) if t.next else 0
+        [*tasks.values(), *idle], key=lambda t: order.get(t.next.name, 0) if t.next else 0
     )
 
 

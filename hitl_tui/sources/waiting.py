@@ -20,9 +20,19 @@ from hitl_tui.sources.snapshot import TRIGGERS, Next, Snapshot
 from hitl_tui.sources.tasks import Question, TaskRows, possible_ids, read_tasks
 from hitl_tui.text import masked
 
+_canonical = json.JSONEncoder(sort_keys=True).encode
+
+
+def has_finished(head: Snapshot) -> bool:
+    return not (head.next or head.row.has_writes or head.problem)
+
 
 def read_thread(reader: Reader, row: CheckpointRow) -> Thread:
-    head = Snapshot(reader, row)
+    return thread_at(reader, Snapshot(reader, row))
+
+
+def thread_at(reader: Reader, head: Snapshot) -> Thread:
+    row = head.row
     thread = Thread(row.thread_id, row.id, head.created_at, head.step, head.graph)
     if head.problem:
         thread.status = "locked" if head.locked else "unreadable"
@@ -30,7 +40,7 @@ def read_thread(reader: Reader, row: CheckpointRow) -> Thread:
     elif REJECTED in head.metadata:
         thread.status = "stopped"
     nodes = [*head.seen, *(task.node for task in head.next)]
-    if head.next or row.has_writes:
+    if not has_finished(head):
         thread.pauses = tuple(_Walk(reader, head).pauses())
         nodes += [(p.within or p.tasks)[0].node for p in thread.pauses if p.within or p.tasks]
     thread.nodes, thread.channels = _names(tuple(nodes)), _names(tuple(head.versions))
@@ -55,7 +65,7 @@ def _next_by_parent(reader: Reader, row: CheckpointRow) -> list[Next]:
 
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
 
 
 class _Walk:
@@ -63,7 +73,8 @@ class _Walk:
 
     def __init__(self, reader: Reader, head: Snapshot) -> None:
         self.reader, self.head = reader, head
-        self.subgraphs = [Snapshot(reader, row) for row in reader.rows.subgraph_heads(head.row)]
+        inner = reader.rows.subgraph_heads(head.row) if head.row.has_subgraphs else ()
+        self.subgraphs = [Snapshot(reader, row) for row in inner]
         self.metadata = {
             key: masked(key, value)
             for key, value in head.metadata.items()

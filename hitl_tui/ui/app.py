@@ -110,9 +110,7 @@ class HitlApp(App[None]):
         ]
         if broken or beside:
             self.session.say(" ".join(broken), "red")
-        for name in desk.graphs.names if desk.graphs.can_load else ():
-            with suppress(Refused):  # a decision will say so
-                await desk.graphs.runner.ask("guards", graph=name)
+        desk.graphs.warm_up()
 
     async def _apply_rules(self) -> None:
         session = self.session

@@ -48,7 +48,7 @@ class InboxList(Vertical):
         session, query = session_of(self), self.search.value
         inbox, taken = session.inbox, session.outbox.taken
         try:
-            items = select_items(inbox.items, query)
+            items = select_items(inbox.items, query, inbox.waiting < len(inbox.items))
             self.rows.empty = self._why_empty()
         except Refused as error:
             items, self.rows.empty = [], Text(one_line(str(error)), "yellow")

@@ -126,7 +126,10 @@ def test_a_damaged_row_breaks_nothing_and_hides_no_other(name, seed):
         db.deserialize((SAMPLES / name).read_bytes())
         rows = SqliteRows(db)
         reader = Reader(rows, lambda *_: None)
-        before = {head.thread_id: read_thread(reader, head) for head in rows.heads_after(None, 99)}
+        before = {
+            head.thread_id: read_thread(reader, head)
+            for head in rows.heads_at(rows.head_keys(None, 99))
+        }
         victim = chance.choice(list(before))
         for table, column in chance.sample(
             [("checkpoints", "checkpoint"), ("checkpoints", "metadata"), ("writes", "value")], 2
@@ -139,7 +142,7 @@ def test_a_damaged_row_breaks_nothing_and_hides_no_other(name, seed):
                     (mutate(data, chance), rowid),
                 )
 
-        for head in rows.heads_after(None, 99):
+        for head in rows.heads_at(rows.head_keys(None, 99)):
             thread = read_thread(reader, head)
             assert thread == before[thread.id] or thread.id == victim
             for pause in thread.pauses:
