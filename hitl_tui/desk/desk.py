@@ -116,7 +116,7 @@ class Desk(Reading):
             answered = await self.answers_given(pause) if pause.answers or pause.within else []
             shown = payloads_shown(pause, answered, planner.ignore, ignore)
             job = job_for(graph, thread, pause, plan.action, shown)
-            job.by = by or self.settings.who
+            job.by = by or self.journal.who
             entry = entry_for(job, decision.verb, decision.message)
             entry.ignore, entry.others = ignore, planner.others
             result = await self._carry_out(job, entry, listener)
@@ -157,7 +157,8 @@ class Desk(Reading):
     async def _carry_out(self, job: Job, entry: Entry | None, listener: Listener | None) -> Result:
         """With the thread claimed. Starting a run is no decision, and has no entry."""
         pause, runner = job.pause, self.graphs.runner
-        job.tokens, self._has_written = self.streams_tokens and bool(listener), True
+        job.watched, self._has_written = bool(listener), True
+        job.tokens = job.watched and self.streams_tokens
         run = await runner.prepare(job, await self.journal.lease())
         is_secret = self.graphs.shapes[job.graph].encrypts
         if entry and is_secret:

@@ -10,6 +10,8 @@ from hitl_tui.policy.combine import verdict_of
 from hitl_tui.settings import GraphSettings, NodeSettings
 from hitl_tui.text import check_value, count, to_json
 
+UNSET = NodeSettings()
+
 
 class NeedsValue(Refused):
     """The graph's "yes" is not known."""
@@ -54,7 +56,7 @@ class Planner:
         # A nested node goes by its bare name only where no other node has that name.
         is_unique = not any(n != where and n.rpartition("/")[2] == name for n in self.shape.nodes)
         nodes = self.graph.nodes
-        return nodes.get(where) or (nodes.get(name) if is_unique else None) or NodeSettings()
+        return nodes.get(where) or (nodes.get(name) if is_unique else None) or UNSET
 
     @property
     def ignore(self) -> list[str]:

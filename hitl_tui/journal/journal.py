@@ -26,7 +26,7 @@ class Standing:
 
 class Journal:
     def __init__(self, store: Store, who: str) -> None:
-        self._db, self._who, self.name = store, who, store.name
+        self._db, self.who, self.name = store, who, store.name
         self.lease = store.lease
         self._mine: dict[str, asyncio.Event] = {}
         self._turn: int | None = None
@@ -61,7 +61,7 @@ class Journal:
             SET lease = excluded.lease, who = excluded.who, turn = excluded.turn
             WHERE claims.lease IS NULL OR claims.lease IN (excluded.lease, ?) RETURNING 1"""
         holder = None
-        while not await self._db.write((sql, (thread_id, lease, self._who, holder))):
+        while not await self._db.write((sql, (thread_id, lease, self.who, holder))):
             while (holder := await self._holder(thread_id)) and await self._db.is_alive(holder):
                 await asyncio.sleep(POLL_SECONDS)
 

@@ -29,6 +29,7 @@ class Child:
         self._ids = itertools.count(1)
         self._calls: dict[int, tuple[asyncio.Future[Any], Listener | None]] = {}
         self._writer = ThreadPoolExecutor(1)  # a full pipe must not block the screen
+        self._unsent = bytearray()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by the reader)
         self.ended: str | None = None
         try:
@@ -55,23 +56,32 @@ class Child:
             return future
         id = next(self._ids)
         self._calls[id] = future, listener
-        self._writer.submit(self._write, json.dumps({"id": id, "op": op, "args": args}).encode())
+        if not self._unsent:
+            self._loop.call_soon(self._flush)
+        self._unsent += json.dumps({"id": id, "op": op, "args": args}).encode() + b"\n"
         return future
+
+    def _flush(self) -> None:
+        """The requests of one turn of the loop go in one write."""
+        lines, self._unsent = self._unsent, bytearray()
+        if lines:
+            self._writer.submit(self._write, lines)
 
     def retire(self) -> None:
         """Take no more requests. The child exits when its runs are done."""
         if not self.ended:
             self.ended = "The runner was closed."
+            self._flush()
             self._writer.submit(self._write, None)
             self._writer.shutdown(wait=False)
 
-    def _write(self, line: bytes | None) -> None:
+    def _write(self, lines: bytearray | None) -> None:
         assert self.process.stdin
         with suppress(OSError, ValueError):  # the reader reports a child that has gone
-            if line is None:
+            if lines is None:
                 self.process.stdin.close()
             else:
-                self.process.stdin.write(line + b"\n")
+                self.process.stdin.write(lines)
                 self.process.stdin.flush()
 
     def _read(self) -> None:

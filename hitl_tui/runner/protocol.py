@@ -47,4 +47,5 @@ class Job(Model):
     held: set[str] = set()  # keys of the other pauses' tasks, which must not run
     unrouted: set[str] = set()  # ids of the tasks whose router raised
     shown: list[Shown] = []
-    tokens: bool = False  # whether anyone is watching the model's output
+    watched: bool = True  # whether anyone is told which nodes run
+    tokens: bool = False  # and what the model writes

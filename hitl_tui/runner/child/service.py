@@ -111,7 +111,12 @@ class Service:
 
     async def run(self, job: Any) -> Any:
         job, id = Job(**job), request_id.get()
-        run = Run(job, lambda kind, text: self._wire.send(id, event={"kind": kind, "text": text}))
+
+        def emit(kind: str, text: str) -> None:
+            if job.watched:
+                self._wire.send(id, event={"kind": kind, "text": text})
+
+        run = Run(job, emit)
         graph = await self._graph(job.graph)
         if job.action.kind == "start":
             job.action.value = graph.input(job.action.value)
