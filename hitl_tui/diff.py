@@ -30,6 +30,8 @@ def _covers(field: str, change: Change) -> bool:
 
 
 def _walk(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[Change]:
+    if old == new and repr(old) == repr(new):  # to ==, true is 1
+        return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from _walk(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))

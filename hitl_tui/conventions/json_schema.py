@@ -1,5 +1,7 @@
 """Reading JSON Schemas: whether a value fits one, and a value to start from."""
 
+import json
+from functools import lru_cache
 from typing import Any
 
 from hitl_tui.text import one_line
@@ -9,9 +11,15 @@ BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "null": Non
 
 def problem(schema: Any, value: Any, at: str = "") -> str | None:
     """The field that does not fit, and why."""
+    return _problem(json.dumps([schema, value]), at)
+
+
+@lru_cache(maxsize=16)  # the pauses of one node have one schema, and mostly get one answer
+def _problem(both: str, at: str) -> str | None:
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
 
+    schema, value = json.loads(both)
     try:
         # An empty registry, so that a $ref in a stored schema fetches nothing.
         kind = validators.validator_for(schema, default=Draft202012Validator)

@@ -10,7 +10,7 @@ from hitl_tui.desk.filters import Item
 from hitl_tui.desk.reading import Reading
 from hitl_tui.model import Refused, Thread
 
-POLL_SECONDS = 0.04
+POLL_SECONDS = 0.05
 # Between any two nodes a running thread looks unfinished. It gets this long to move on.
 GRACE_SECONDS = 2.0
 BATCH = 500

@@ -11,6 +11,7 @@ import aiosqlite
 from hitl_tui.journal.folder import SideFolder
 from hitl_tui.journal.lease import Lease, is_held
 from hitl_tui.journal.store import FORMAT, TABLES, Statement, Store
+from hitl_tui.stamp import Touches
 
 PATIENCE = 20
 
@@ -27,6 +28,7 @@ class SqliteStore(Store):
         self._db: aiosqlite.Connection | None = None
         self._own: Lease | None = None
         self._inode = 0
+        self._touches = Touches(self.path)
 
     async def _connection(self, create: bool) -> aiosqlite.Connection | None:
         inode = self.path.stat().st_ino if self.path.exists() else 0
@@ -75,6 +77,9 @@ class SqliteStore(Store):
 
     async def is_alive(self, lease: str) -> bool:
         return bool(self._own and lease == self._own.path.name) or is_held(self.folder.path / lease)
+
+    def may_have_changed(self) -> bool:
+        return self._touches.is_worth_a_look()
 
     async def close(self, has_claims: bool) -> None:
         async with self._lock:

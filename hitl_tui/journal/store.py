@@ -68,8 +68,8 @@ class Store:
         raise NotImplementedError
 
     def may_have_changed(self) -> bool:
-        """False only if it is cheap to know, or too soon to ask again."""
-        return True
+        """Whether it is time to look for what others have written, and for leases that ended."""
+        raise NotImplementedError
 
     def check_format(self, found: int) -> None:
         if found > FORMAT:

@@ -6,18 +6,27 @@ from typing import Any
 
 from hitl_tui.model import Checkpoint, Thread
 from hitl_tui.sources.decode import Unreadable, plain
-from hitl_tui.sources.rows import Reader
+from hitl_tui.sources.rows import NO_TASK, Reader, WriteRow
 from hitl_tui.sources.snapshot import Snapshot
-from hitl_tui.sources.tasks import read_tasks
+from hitl_tui.sources.tasks import PULL, read_tasks
 from hitl_tui.sources.waiting import read_thread
 from hitl_tui.text import to_json
 
 
 def read_history(reader: Reader, thread_id: str, subgraphs: bool, last: int) -> list[Checkpoint]:
     history: dict[str, Checkpoint] = {}
-    for row in reader.rows.checkpoints(thread_id, subgraphs, last):
-        snapshot = Snapshot(reader, row)
-        tasks = read_tasks(reader, snapshot, reader.rows.writes(row) if row.has_writes else [])
+    snapshots = [
+        Snapshot(reader, row) for row in reader.rows.checkpoints(thread_id, subgraphs, last)
+    ]
+    completed = {s.row.parent_id for s in snapshots if s.metadata.get("source") == "loop"}
+    for snapshot in snapshots:
+        row = snapshot.row
+        writes = reader.rows.writes(row) if row.has_writes else []
+        if row.data is None and row.id in completed and _is_one_node(writes):
+            snapshot.problem = None  # its writes say what was next, so its state is not read
+        elif row.data is None:
+            snapshot = Snapshot(reader, reader.rows.checkpoint(*row[:3]) or row)
+        tasks = read_tasks(reader, snapshot, writes)
         source = str(snapshot.metadata.get("source", ""))
         parent = history.get(row.parent_id or "")
         ran = parent.next if parent and parent.step == snapshot.step - 1 else []
@@ -40,6 +49,11 @@ def read_history(reader: Reader, thread_id: str, subgraphs: bool, last: int) -> 
             problem=snapshot.problem,
         )
     return list(history.values())
+
+
+def _is_one_node(writes: list[WriteRow]) -> bool:
+    paths = {write.task_path for write in writes if write.task_id != NO_TASK}
+    return len(paths) == 1 and paths.pop().startswith(f"~{PULL}, ")
 
 
 def past_answers(

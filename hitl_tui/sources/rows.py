@@ -64,7 +64,10 @@ class Rows(Protocol):
     def checkpoint(self, thread_id: str, ns: str | None, id: str) -> CheckpointRow | None: ...
 
     def checkpoints(self, thread_id: str, subgraphs: bool, last: int) -> Iterator[CheckpointRow]:
-        """Oldest first. `last` limits them to the newest so many; -1 does not."""
+        """Oldest first. `last` limits them to the newest so many; -1 does not.
+
+        A large one may come without its data, which `checkpoint` then has.
+        """
 
     def blobs(self, checkpoint: CheckpointRow) -> list[WriteRow]:
         """The channel values that are stored apart from their checkpoint."""

@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 from hitl_tui.model import Refused
 from hitl_tui.sources.decode import MAX_BYTES
 from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, HeadKey, WriteRow
+from hitl_tui.stamp import stamp
 
 T = TypeVar("T")
-Stamp = tuple[tuple[int, int, int] | None, ...]
 
+_SMALL_BYTES = 4096
 _CHECKPOINT = f"""
     SELECT CAST(c.thread_id AS TEXT), c.checkpoint_ns, c.checkpoint_id, c.parent_checkpoint_id,
-        c.type, CASE WHEN length(c.checkpoint) <= {MAX_BYTES} THEN CAST(c.checkpoint AS BLOB) END,
+        c.type, CASE WHEN length(c.checkpoint) <= ? THEN CAST(c.checkpoint AS BLOB) END,
         CASE WHEN length(c.metadata) <= {MAX_BYTES} THEN CAST(c.metadata AS BLOB) END,
         EXISTS (SELECT 1 FROM writes w WHERE w.thread_id = c.thread_id
             AND w.checkpoint_ns = c.checkpoint_ns AND w.checkpoint_id = c.checkpoint_id),
@@ -32,6 +33,7 @@ _WRITES = [
 # With max(), SQLite takes the other columns from the row that has the maximum.
 _LATEST = "SELECT rowid AS r, thread_id, max(checkpoint_id) AS latest FROM checkpoints"
 _BY_ROWID = "CROSS JOIN checkpoints c ON c.rowid = r"
+_LISTED = "json_each(?) CROSS JOIN checkpoints c ON c.rowid = value"
 # `writes` has no index on its channel, so the search for old answers is bounded.
 _RECENT_WRITES = 200_000
 
@@ -43,8 +45,11 @@ class SqliteRows:
         self.has_task_path = "task_path" in columns
         self._path = "task_path" if self.has_task_path else "''"
 
-    def _checkpoints(self, sql: str, *parameters: Any) -> Iterator[CheckpointRow]:
-        return map(CheckpointRow._make, self.db.execute(f"{_CHECKPOINT} FROM {sql}", parameters))
+    def _checkpoints(
+        self, sql: str, *parameters: Any, most_bytes: int = MAX_BYTES
+    ) -> Iterator[CheckpointRow]:
+        rows = self.db.execute(f"{_CHECKPOINT} FROM {sql}", (most_bytes, *parameters))
+        return map(CheckpointRow._make, rows)
 
     def heads(self, thread_ids: Iterable[str]) -> Iterator[CheckpointRow]:
         for thread_id in thread_ids:
@@ -66,7 +71,7 @@ class SqliteRows:
 
     def heads_at(self, keys: list[HeadKey]) -> Iterator[CheckpointRow]:
         rowids = json.dumps([key[2] for key in keys])
-        return self._checkpoints("json_each(?) CROSS JOIN checkpoints c ON c.rowid = value", rowids)
+        return self._checkpoints(_LISTED, rowids)
 
     def subgraph_heads(self, head: CheckpointRow) -> Iterator[CheckpointRow]:
         return self._checkpoints(
@@ -90,8 +95,8 @@ class SqliteRows:
             " ORDER BY checkpoint_id DESC LIMIT ?",
             (thread_id, last),
         ).fetchall()
-        for (rowid,) in reversed(found):
-            yield from self._checkpoints("checkpoints c WHERE rowid = ?", rowid)
+        rowids = json.dumps([rowid for (rowid,) in reversed(found)])
+        return self._checkpoints(_LISTED, rowids, most_bytes=_SMALL_BYTES)
 
     def blobs(self, checkpoint: CheckpointRow) -> list[WriteRow]:
         return []
@@ -131,19 +136,6 @@ class SqliteRows:
         return {
             (t, c) for t, c, ids in rows if self.db.execute(sql, (f"[{ids}]",)).fetchone()[0] > 1
         }
-
-
-def stamp(path: Path) -> Stamp:
-    """Changes whenever the database is written, replaced or removed."""
-
-    def of(name: str) -> tuple[int, int, int] | None:
-        try:
-            stat = Path(name).stat()
-        except OSError:
-            return None
-        return stat.st_ino, stat.st_size, stat.st_mtime_ns
-
-    return of(str(path)), of(f"{path}-wal"), of(f"{path}-journal")
 
 
 def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T | None:

@@ -10,10 +10,12 @@ from hitl_tui.model import Refused, Thread
 from hitl_tui.sources import sqlite
 from hitl_tui.sources.changes import Position
 from hitl_tui.sources.source import RowSource, Unlocker
+from hitl_tui.stamp import Stamp, Touches, stamp
 
 T = TypeVar("T")
-# A commit shows only after its file was touched, so looks go on for a while, then slow down.
-BUSY_SECONDS, IDLE_SECONDS, COUNT_SECONDS = 1.0, 2.0, 0.5
+# Deleted threads are found by counting rows, which is slow on a large file. So it waits for a
+# look that finds nothing new, but not for ever.
+COUNT_SECONDS, LATEST_COUNT_SECONDS = 0.5, 5.0
 
 
 class SqliteSource(RowSource):
@@ -21,8 +23,9 @@ class SqliteSource(RowSource):
         super().__init__(str(path), unlock)
         self.path = path
         self._position: Position | None = None
-        self._stamp: sqlite.Stamp = (None,)
-        self._touched_at = self._looked_at = self._counted_at = 0.0
+        self._touches = Touches(path)
+        self._inode: int | None = None
+        self._counted_at, self._owes_count = 0.0, False
 
     async def _query(self, work: Callable[[Any], T], patience: float = 10) -> T | None:
         return await asyncio.to_thread(sqlite.read, self.path, work, patience)
@@ -40,34 +43,34 @@ class SqliteSource(RowSource):
             await asyncio.to_thread(sqlite.fold_log, self.path)
 
     async def _mark(self) -> None:
-        self._stamp, self._touched_at = sqlite.stamp(self.path), time.monotonic()
+        self._inode, self._owes_count = _inode(stamp(self.path)), True
         self._position = await self._query(Position)
 
     async def changes(self, known: Mapping[str, Thread], surely: bool) -> set[str] | None:
-        now, stamp, before = time.monotonic(), sqlite.stamp(self.path), self._stamp
-        if stamp != before:
-            self._touched_at = now
-        busy = now - self._touched_at < BUSY_SECONDS
-        if not (busy or surely) and now - self._looked_at < IDLE_SECONDS:
+        if not (self._touches.is_worth_a_look() or self._owes_count or surely):
             return set()
-        self._looked_at, position = now, self._position
+        position = self._position
         if position is None:
+            self._owes_count = False
             return None if await self._query(lambda rows: True, patience=0.5) else set(known)
-        if stamp[0] and before[0] and stamp[0][0] != before[0][0]:  # another file took its name
+        if _inode(self._touches.stamp) not in (None, self._inode):  # another file took its name
             return None
-        changed: set[str] = set()
+        self._owes_count |= self._touches.is_busy
 
-        def look(rows: sqlite.SqliteRows) -> bool:
+        def look(rows: sqlite.SqliteRows) -> set[str] | None:
             written = position.advance(rows)
-            changed.update(written or ())
-            if written is not None and busy and now - self._counted_at > COUNT_SECONDS:
-                self._counted_at = now
+            wait = LATEST_COUNT_SECONDS if written else COUNT_SECONDS
+            if written is not None and self._owes_count and now - self._counted_at > wait:
+                self._counted_at, self._owes_count = now, False
                 if not position.adds_up(rows):
                     heads = rows.head_ids()
-                    changed.update(id for id, t in known.items() if heads.pop(id, None) != t.head)
-                    changed.update(heads)
-            return written is not None
+                    written.update(id for id, t in known.items() if heads.pop(id, None) != t.head)
+                    written.update(heads)
+            return written
 
-        intact = await self._query(look, patience=0.5)
-        self._stamp = stamp
-        return changed if intact else None
+        now = time.monotonic()
+        return await self._query(look, patience=0.5)
+
+
+def _inode(stamp: Stamp) -> int | None:
+    return stamp[0][0] if stamp[0] else None

@@ -151,7 +151,7 @@ class HitlApp(App[None]):
 
     def _tick(self) -> None:
         if self.is_running:
-            self.views[self.view].rows.refresh()  # the ages
+            self.views[self.view].rows.repaint()  # the ages
             self._draw_bars()
 
     def _draw_bars(self) -> None:

@@ -8,14 +8,13 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
-from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from hitl_tui.ui.strips import strip_of
+from hitl_tui.ui.drawn import Drawn
 
 
-class Bar(Widget):
+class Bar(Drawn):
     """Text on the left and on the right. Changing it never lays the screen out again."""
 
     DEFAULT_CSS = "Bar { height: 1; }"
@@ -30,12 +29,11 @@ class Bar(Widget):
             self.left, self.right = left, right
             self.refresh()
 
-    def render_line(self, y: int) -> Strip:
-        width, left, right = self.size.width, self.left.copy(), self.right.copy()
+    def line(self, y: int, width: int) -> Text:
+        left, right = self.left.copy(), self.right.copy()
         right.truncate(max(width - left.cell_len - 2, width // 2), overflow="ellipsis")
         left.truncate(max(width - right.cell_len - bool(right), 1), overflow="ellipsis")
-        text = Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
-        return strip_of(self, text)
+        return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
 
 
 class TabBar(Bar):

@@ -9,7 +9,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from hitl_tui.model import Pause, Refused
+from hitl_tui.model import Pause, Refused, State
 from hitl_tui.render import graph
 from hitl_tui.render.lines import BLANK, Line, heading, node_names, say
 from hitl_tui.render.request import evidence, request
@@ -47,12 +47,12 @@ class Detail(Vertical):
                     graph.trail(pause, []),
                     Text(f"next {node_names(pause.next) or 'nothing'} ", "dim"),
                 )
-                self.redraw()
+                self.redraw(SETTLE_SECONDS)
 
     def on_panes_turned(self) -> None:
         self.redraw()
 
-    def redraw(self) -> None:
+    def redraw(self, after: float = 0) -> None:
         pause, panes = self.pause, self.panes
         if pause is None:
             return
@@ -62,50 +62,50 @@ class Detail(Vertical):
             panes.show(lambda: self._raw(pause))
         else:
             panes.show_note("Reading…")
-        self._read(pause)
+        self._read(pause, after)
 
     @work(exclusive=True)
-    async def _read(self, pause: Pause) -> None:
-        await asyncio.sleep(SETTLE_SECONDS)
-        session, panes = session_of(self), self.panes
-        desk = session.desk
+    async def _read(self, pause: Pause, after: float) -> None:
+        await asyncio.sleep(after)
+        tab = self.panes.tab
         try:
-            history = await desk.source.history(
-                pause.thread_id, False, 200 if panes.tab == "Graph" else 4
+            if tab in ("State", "Messages"):
+                await self._show_state(pause)
+            history = await session_of(self).desk.source.history(
+                pause.thread_id, False, 200 if tab == "Graph" else 4
             )
             ran = graph.path_taken(history, pause.head)
             self.trail.show(graph.trail(pause, ran))
-            if panes.tab == "Request":
-                changed, traceback = await desk.changed(pause), await desk.traceback(pause)
-                found = (
-                    [BLANK, *evidence(*await desk.evidence(pause))] if self.shows_evidence else []
-                )
-                # With no question, it is the state that is being approved.
-                held = (
-                    None
-                    if pause.interrupt_id or pause.problem
-                    else await desk.state(session.thread_of(pause), pause.checkpoint_id)
-                )
-                if changed or traceback or found or held:
-                    panes.show(
-                        lambda: chain(
-                            request(pause, changed, traceback),
-                            found,
-                            state_lines(held) if held else (),
-                        )
-                    )
-            elif panes.tab == "Graph":
-                panes.show(await self._drawing(pause, ran))
-            elif panes.tab != "Raw":
-                state = await desk.state(session.thread_of(pause), pause.checkpoint_id)
-                tasks = [task for task in (*pause.within, *pause.tasks) if task.key in state.inputs]
-                inputs = {
-                    f"input of {t.node}" + "'" * i: state.inputs[t.key] for i, t in enumerate(tasks)
-                }
-                panes.show_state(state, inputs)
+            if tab == "Request":
+                await self._add_to_request(pause)
+            elif tab == "Graph":
+                self.panes.show(await self._drawing(pause, ran))
         except Refused as error:
-            if panes.tab not in ("Request", "Raw"):
-                panes.show_note(str(error))
+            if tab not in ("Request", "Raw"):
+                self.panes.show_note(str(error))
+
+    async def _state(self, pause: Pause) -> State:
+        session = session_of(self)
+        return await session.desk.state(session.thread_of(pause), pause.checkpoint_id)
+
+    async def _show_state(self, pause: Pause) -> None:
+        state = await self._state(pause)
+        tasks = [task for task in (*pause.within, *pause.tasks) if task.key in state.inputs]
+        inputs = {f"input of {t.node}" + "'" * i: state.inputs[t.key] for i, t in enumerate(tasks)}
+        self.panes.show_state(state, inputs)
+
+    async def _add_to_request(self, pause: Pause) -> None:
+        desk = session_of(self).desk
+        changed, traceback = await desk.changed(pause), await desk.traceback(pause)
+        found = [BLANK, *evidence(*await desk.evidence(pause))] if self.shows_evidence else []
+        # With no question, it is the state that is being approved.
+        held = None if pause.interrupt_id or pause.problem else await self._state(pause)
+        if changed or traceback or found or held:
+            self.panes.show(
+                lambda: chain(
+                    request(pause, changed, traceback), found, state_lines(held) if held else ()
+                )
+            )
 
     async def _drawing(self, pause: Pause, ran: list[str]) -> Callable[[], Iterable[Line]]:
         edges = await session_of(self).desk.ask_graph("edges", pause.graph)

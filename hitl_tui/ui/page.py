@@ -7,16 +7,15 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from hitl_tui.render.lines import Line, wrap
-from hitl_tui.ui.strips import strip_of
+from hitl_tui.ui.drawn import Drawn
 
 AHEAD = 40  # rows made beyond the last one shown
 LEAP = 5000  # how far End goes at a time, so that an endless text cannot freeze the app
 
 
-class Page(ScrollView, can_focus=True):
+class Page(ScrollView, Drawn, can_focus=True):
     BINDINGS = [
         Binding("j,down", "by(1)", show=False),
         Binding("k,up", "by(-1)", show=False),
@@ -36,7 +35,7 @@ class Page(ScrollView, can_focus=True):
         if not keep_place and self.scroll_y:
             self.scroll_to(y=0, animate=False)
         self._fill()
-        self.refresh()
+        self.repaint()
 
     def _fill(self, more: int = 0) -> None:
         width, height = self.scrollable_content_region.size
@@ -62,8 +61,8 @@ class Page(ScrollView, can_focus=True):
         self._fill(max(rows, 0))
         self.call_after_refresh(self.scroll_to, y=self.scroll_y + rows, animate=False)
 
-    def render_line(self, y: int) -> Strip:
+    def line(self, y: int, width: int) -> Text:
         index, last = y + self.scroll_offset.y, len(self._rows) - 1
         if y == self.scrollable_content_region.height - 1 and index < last:
-            return strip_of(self, Text("↓ more below", "bold yellow"))
-        return strip_of(self, self._rows[index] if index <= last else "")
+            return Text("↓ more below", "bold yellow")
+        return self._rows[index] if index <= last else Text()

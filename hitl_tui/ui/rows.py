@@ -12,10 +12,9 @@ from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from hitl_tui.text import one_line
-from hitl_tui.ui.strips import strip_of
+from hitl_tui.ui.drawn import Drawn
 
 T = TypeVar("T")
 FAR = 1 << 30
@@ -31,7 +30,7 @@ def cell(text: str, width: int) -> str:
     )
 
 
-class Rows(ScrollView, Generic[T], can_focus=True):
+class Rows(ScrollView, Drawn, Generic[T], can_focus=True):
     COMPONENT_CLASSES = {"rows--cursor"}
     BINDINGS = [
         Binding("j,down", "move(1)", "Down", show=False, id="down"),
@@ -81,7 +80,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         if (None if self.current is None else self.key(self.current)) != was:
             self.was_moved = False
             self.post_message(self.Moved())
-        self.refresh()
+        self.repaint()
 
     def move_to(self, index: int) -> None:
         index = max(0, min(index, len(self.items) - 1))
@@ -116,15 +115,16 @@ class Rows(ScrollView, Generic[T], can_focus=True):
             if event.chain == 2:
                 self.post_message(self.Opened())
 
-    def render_line(self, y: int) -> Strip:
-        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
+    def line(self, y: int, width: int) -> Text:
+        index = y + self.scroll_offset.y
         if not self.items:
             lines = self.empty.wrap(self.app.console, max(width - 4, 4))
-            return strip_of(self, Text.assemble("  ", lines[y - 1] if 0 < y <= len(lines) else ""))
+            return Text.assemble("  ", lines[y - 1] if 0 < y <= len(lines) else "")
         if index >= len(self.items):
-            return strip_of(self, "")
+            return Text()
         selected = index == self.cursor
         text = Text.assemble("▸" if selected else " ", self.draw(self.items[index], width - 1))
-        text.truncate(width, overflow="ellipsis")
-        cursor = self.get_component_rich_style("rows--cursor") + Style(bold=True)
-        return strip_of(self, text, cursor if selected else None)
+        text.truncate(width, overflow="ellipsis", pad=selected)
+        if selected:
+            text.style = self.get_component_rich_style("rows--cursor") + Style(bold=True)
+        return text

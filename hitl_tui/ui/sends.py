@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 from rich.text import Text
-from textual.strip import Strip
-from textual.widget import Widget
 
 from hitl_tui.conventions import convention_of
 from hitl_tui.desk.plan import NeedsValue, decisions_of
@@ -12,8 +10,8 @@ from hitl_tui.model import Decision, Pause, Refused
 from hitl_tui.render.lines import Line, say, wrap
 from hitl_tui.text import one_line
 from hitl_tui.ui.deciding import READ_ONLY, preview
+from hitl_tui.ui.drawn import Drawn
 from hitl_tui.ui.session import Session, session_of
-from hitl_tui.ui.strips import strip_of
 
 KEYS = {"approve": "a", "reject": "r", "retry": "t", "ask_again": "T", "pick": "enter"}
 CUT = "… whole in Raw"
@@ -33,7 +31,7 @@ def plans(session: Session, pause: Pause) -> Iterator[tuple[str, Text]]:
             yield verb, Text(str(error), "dim")
 
 
-class Sends(Widget):
+class Sends(Drawn):
     def __init__(self) -> None:
         super().__init__()
         self._pause: Pause | None = None
@@ -69,5 +67,5 @@ class Sends(Widget):
             self.rows, self.border_title = rows, Text(hint)
             self.refresh()
 
-    def render_line(self, y: int) -> Strip:
-        return strip_of(self, self.rows[y] if y < len(self.rows) else "")
+    def line(self, y: int, width: int) -> Text:
+        return self.rows[y] if y < len(self.rows) else Text()

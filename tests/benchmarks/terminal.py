@@ -22,7 +22,7 @@ class Terminal:
             dimensions=(40, 140),
             env=environment,
             maxread=1 << 16,
-            timeout=120,
+            timeout=60,
         )
         self.process.delaybeforesend = self.process.delayafterread = None
 

@@ -105,11 +105,12 @@ async def test_trap_18_an_answer_reaches_only_the_tool_that_was_shown(case):
     # On resume the second tool asks first, and only then does the first go on.
     scripts = ["wait-while slow", "ask one?"], ["do asking", "ask two?"]
     thread = await case("tool_node").app(chat(*scripts))
+    before = len(thread.effects)  # the application may have paused before its second tool began
     deciding = asyncio.ensure_future(thread.set("slow").answer("one?", "for one"))
-    await until(lambda: thread.effects.count("asking") == 2)
+    await until(lambda: thread.effects[before:] == ["asking"])
     thread.clear("slow")
     await deciding
-    assert (thread.effects[2:], await thread.waiting()) == (
+    assert (thread.effects[before + 1 :], await thread.waiting()) == (
         [["one?", "for one"]],
         [("question", "two?")],
     )

@@ -1,0 +1,35 @@
+"""A widget that gives each of its lines as Rich text, and repaints only those that change."""
+
+from typing import Any
+
+from rich.style import Style
+from rich.text import Text
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+
+class Drawn(Widget):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._painted: dict[int, Text] = {}
+        self._base = Style()
+
+    def line(self, y: int, width: int) -> Text:
+        raise NotImplementedError
+
+    def repaint(self) -> None:
+        width, height = self.scrollable_content_region.size
+        for y in range(height):
+            if Text.assemble(self.line(y, width)) != self._painted.get(y):
+                self.refresh(Region(0, y, width, 1))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.rich_style  # too slow to work out for each line
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        width = self.scrollable_content_region.width
+        text = self._painted[y] = Text.assemble(self.line(y, width))
+        strip = Strip(text.render(self.app.console))
+        return strip.adjust_cell_length(width).apply_style(self._base)
