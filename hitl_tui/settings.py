@@ -66,7 +66,7 @@ class OwnFile(Table):
     python: str | None = None
     operator: str | None = None
     undo_seconds: float = Field(default=3, ge=0, le=600)
-    concurrency: int = Field(default=32, ge=1, le=256)
+    concurrency: int = Field(default=64, ge=1, le=256)
     bell: bool = False
     theme: str = "hitl-dark"
     keys: dict[str, str] = {}

@@ -1,6 +1,7 @@
 """`hitl-tui show`."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from rich.text import Text
@@ -11,10 +12,18 @@ from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.plan import Plan, decisions_of
 from hitl_tui.diff import ABSENT, Change
 from hitl_tui.model import Decision, Refused, State
-from hitl_tui.render.lines import BLANK, Line, facts, heading
+from hitl_tui.render.lines import BLANK, Line, facts, heading, say
 from hitl_tui.render.request import request
 from hitl_tui.render.values import outline, state_lines
 from hitl_tui.text import age, one_line, to_json
+
+MOST_LINES = 2000
+
+
+def _cut(lines: Iterator[Line]) -> Iterator[Line]:
+    yield from islice(lines, MOST_LINES)
+    if next(lines, None):
+        yield from say(f"… cut after {MOST_LINES:,} lines. --json has all of it.", "bold yellow")
 
 
 def state_json(state: State) -> dict[str, Any]:
@@ -73,7 +82,7 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
         }
         yield from facts(named)
         yield BLANK
-        yield from request(pause, changed, traceback)
+        yield from _cut(request(pause, changed, traceback))
         yield from heading("Decisions")
         for verb, plan in plans.items():
             says = plan if isinstance(plan, str) else plan.says
@@ -85,7 +94,7 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
         for title, value in (*(("Input", v) for v in inputs), ("Metadata", pause.metadata)):
             if value:
                 yield from heading(title)
-                yield from outline(value)
-        yield from state_lines(state)
+                yield from _cut(outline(value))
+        yield from _cut(state_lines(state))
 
     output.print_lines(lines())

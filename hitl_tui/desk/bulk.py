@@ -26,7 +26,9 @@ async def in_bulk(
     await desk.graphs.load_for(threads[p.thread_id] for p in pauses)
     await desk.judge.fill([(threads[p.thread_id], p) for p in pauses])
     orders, skipped = [], []
-    for pause in pauses:
+    for number, pause in enumerate(pauses):
+        if number % 100 == 99:
+            await asyncio.sleep(0)  # lets the screen through
         try:
             thread = threads[pause.thread_id]
             pause.graph = desk.graphs.require(thread, decision.graph)

@@ -7,15 +7,15 @@ from itertools import chain
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.containers import Vertical
 
 from hitl_tui.model import Pause, Refused, State
 from hitl_tui.render import graph
 from hitl_tui.render.lines import BLANK, Line, heading, node_names, say
 from hitl_tui.render.request import evidence, request
 from hitl_tui.render.values import code, outline, state_lines
-from hitl_tui.text import one_line, to_json
+from hitl_tui.text import to_json
 from hitl_tui.ui.bars import Bar
+from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.panes import Panes
 from hitl_tui.ui.sends import Sends, plans
 from hitl_tui.ui.session import session_of
@@ -23,11 +23,14 @@ from hitl_tui.ui.session import session_of
 SETTLE_SECONDS = 0.06  # while the cursor flies past, nothing is read from the database
 
 
-class Detail(Vertical):
+class Detail(Frame):
     def __init__(self) -> None:
-        super().__init__(classes="pane")
+        super().__init__()
         self.pause: Pause | None = None
         self.shows_evidence = False
+        # What was read for this pause, so that turning its tabs reads nothing again.
+        self._read_state: State | None = None
+        self._read_path: list[str] | None = None
         self.trail, self.panes = Bar(), Panes(("Request", "State", "Messages", "Graph", "Raw"))
         self.sends = Sends()
 
@@ -39,10 +42,11 @@ class Detail(Vertical):
         self.pause = pause
         self.set_class(pause is None, "-empty")
         title = " · ".join(filter(None, (pause.graph, pause.thread_id))) if pause else ""
-        self.border_title, self.border_subtitle = Text(one_line(title)), pause.id if pause else ""
+        self.entitle(title, pause.id if pause else "")
         if pause:
             self.sends.show(pause)
             if not is_same:
+                self._read_state = self._read_path = None
                 self.trail.show(
                     graph.trail(pause, []),
                     Text(f"next {node_names(pause.next) or 'nothing'} ", "dim"),
@@ -71,22 +75,25 @@ class Detail(Vertical):
         try:
             if tab in ("State", "Messages"):
                 await self._show_state(pause)
-            history = await session_of(self).desk.source.history(
-                pause.thread_id, False, 200 if tab == "Graph" else 4
-            )
-            ran = graph.path_taken(history, pause.head)
-            self.trail.show(graph.trail(pause, ran))
+            if self._read_path is None or tab == "Graph":
+                steps = 200 if tab == "Graph" else 4
+                history = await session_of(self).desk.source.history(pause.thread_id, False, steps)
+                self._read_path = graph.path_taken(history, pause.head)
+                self.trail.show(graph.trail(pause, self._read_path))
             if tab == "Request":
                 await self._add_to_request(pause)
             elif tab == "Graph":
-                self.panes.show(await self._drawing(pause, ran))
+                self.panes.show(await self._drawing(pause, self._read_path))
         except Refused as error:
             if tab not in ("Request", "Raw"):
                 self.panes.show_note(str(error))
 
     async def _state(self, pause: Pause) -> State:
         session = session_of(self)
-        return await session.desk.state(session.thread_of(pause), pause.checkpoint_id)
+        if self._read_state is None or self._read_state.missing:  # its graph may load by now
+            thread = session.thread_of(pause)
+            self._read_state = await session.desk.state(thread, pause.checkpoint_id)
+        return self._read_state
 
     async def _show_state(self, pause: Pause) -> None:
         state = await self._state(pause)

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Footer, Input
@@ -23,6 +23,7 @@ from hitl_tui.ui import forms
 from hitl_tui.ui.bars import Bar, Search
 from hitl_tui.ui.deciding import choose_graph
 from hitl_tui.ui.dialogs import Choose, Edit
+from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.panes import TAB_BINDINGS, HasPanes, Panes
 from hitl_tui.ui.rows import Rows
 from hitl_tui.ui.session import session_of
@@ -57,13 +58,13 @@ class HistoryScreen(HasPanes, Screen[None]):
         self.rows = Rows[Checkpoint](attrgetter("checkpoint_id"), self._draw)
         self.search = Search("text in any step's changes, or #STEP", self.rows)
         self.panes, self.status = Panes(("Step", "State", "Messages")), Bar(id="status")
-        self.left = Vertical(self.search, self.rows, classes="pane")
-        self.right = Vertical(self.panes, classes="pane")
+        self.left = Frame(self.search, self.rows)
+        self.right = Frame(self.panes)
         self._states: dict[str, State] = {}
         self._player: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        self.left.border_title = Text(one_line(f"History · {self.thread_id}"))
+        self.left.entitle(f"History · {self.thread_id}")
         yield Horizontal(self.left, self.right, classes="view")
         yield self.status
         yield Footer(compact=True, show_command_palette=False)
@@ -97,9 +98,9 @@ class HistoryScreen(HasPanes, Screen[None]):
 
     def on_rows_moved(self) -> None:
         if checkpoint := self.rows.current:
-            self.left.border_subtitle = Text(f"{self.rows.cursor + 1:,}/{len(self.rows.items):,}")
-            self.right.border_title = Text(one_line(self.timeline.name(checkpoint)))
-            self.right.border_subtitle = Text(one_line(checkpoint.checkpoint_id))
+            place = f"{self.rows.cursor + 1:,}/{len(self.rows.items):,}"
+            self.left.entitle(f"History · {self.thread_id}", place)
+            self.right.entitle(self.timeline.name(checkpoint), checkpoint.checkpoint_id)
             self._show(checkpoint)
 
     def on_panes_turned(self) -> None:

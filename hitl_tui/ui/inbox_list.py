@@ -4,7 +4,6 @@ from operator import attrgetter
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Vertical
 
 from hitl_tui.desk.doctor import IN_MEMORY
 from hitl_tui.desk.filters import Item, select_items
@@ -12,6 +11,7 @@ from hitl_tui.model import Pause, Refused
 from hitl_tui.render.lines import KINDS
 from hitl_tui.text import age, one_line, time_left, visible
 from hitl_tui.ui.bars import Search
+from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.rows import Rows, cell
 from hitl_tui.ui.session import session_of
 
@@ -19,9 +19,9 @@ ORDERS = ("oldest first", "newest first", "by graph")
 HINT = "text, graph: node: kind: tool: thread: age:>1h meta.KEY:"
 
 
-class InboxList(Vertical):
+class InboxList(Frame):
     def __init__(self) -> None:
-        super().__init__(classes="pane")
+        super().__init__()
         self.rows = Rows[Item](attrgetter("id"), self._draw)
         self.search = Search(HINT, self.rows)
         self.marked: set[str] = set()
@@ -70,8 +70,7 @@ class InboxList(Vertical):
     def update_title(self) -> None:
         shown, marked = len(self.rows.items), len(self.marked_pauses)
         title = f"Inbox · {shown:,} {'matching' if self.search.value else 'waiting'}"
-        self.border_title = Text(title + (f" · {marked:,} marked" if marked else ""))
-        self.border_subtitle = Text(ORDERS[self.order])
+        self.entitle(title + (f" · {marked:,} marked" if marked else ""), ORDERS[self.order])
 
     def _why_empty(self) -> Text:
         session = session_of(self)

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 
 from hitl_tui.conventions import summary
 from hitl_tui.desk.filters import select_entries, select_threads
@@ -21,6 +21,7 @@ from hitl_tui.render.results import entry_lines, outcome_text, result_line, resu
 from hitl_tui.render.values import BAR, state_lines
 from hitl_tui.text import age, one_line
 from hitl_tui.ui.bars import Search
+from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.page import Page
 from hitl_tui.ui.rows import Rows, cell
 from hitl_tui.ui.session import session_of
@@ -43,8 +44,8 @@ class ListView(Horizontal, Generic[T]):
         super().__init__(classes="view")
         self.rows = Rows[T](self.key_of, self.draw)
         self.search, self.page = Search(self.hint, self.rows), Page()
-        self.left = Vertical(self.search, self.rows, classes="pane")
-        self.right = Vertical(self.page, classes="pane")
+        self.left = Frame(self.search, self.rows)
+        self.right = Frame(self.page)
         self._is_reading = self._is_stale = False
 
     def compose(self) -> ComposeResult:
@@ -74,7 +75,7 @@ class ListView(Horizontal, Generic[T]):
             except Refused as error:
                 self.rows.empty = Text(one_line(str(error)), "yellow")
                 self.rows.show([])
-            self.left.border_title = Text(f"{self.title} · {len(self.rows.items):,}")
+            self.left.entitle(f"{self.title} · {len(self.rows.items):,}")
             self.on_rows_moved()
         self._is_reading = False
 
@@ -84,9 +85,7 @@ class ListView(Horizontal, Generic[T]):
         item = self.rows.current
         key = None if item is None else self.key_of(item)
         is_same, self._shown = key == self._shown, key
-        self.right.border_title = (
-            None if item is None else Text(one_line(self.thread_of(item) or ""))
-        )
+        self.right.entitle("" if item is None else self.thread_of(item) or "")
         if not is_same:
             self.page.show(tuple)
 

@@ -65,7 +65,6 @@ class Sends(Drawn):
                 hint = f"{keys['pick']}: call by call"
         if rows != self.rows:
             self.rows, self.border_title = rows, Text(hint)
-            self.refresh()
 
     def line(self, y: int, width: int) -> Text:
         return self.rows[y] if y < len(self.rows) else Text()

@@ -20,14 +20,28 @@ def write(path, builder, inputs, threads=0):
     draft.unlink(missing_ok=True)
     with closing(sqlite3.connect(draft, check_same_thread=False)) as db:
         db.execute("PRAGMA synchronous = OFF")
-        compiled = builder.compile(SqliteSaver(db))
-        for number, value in enumerate(inputs):
-            compiled.invoke(
-                value, {"configurable": {"thread_id": str(number)}, "recursion_limit": 9999}
-            )
+        _run(builder.compile(SqliteSaver(db)), inputs)
         if threads:
             _multiply(db, len(inputs), threads)
     return draft.rename(path)
+
+
+def write_postgres(url, builder, inputs, threads=0):
+    with PostgresSaver.from_conn_string(url) as saver:
+        _run(builder.compile(saver), inputs)
+        for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+            columns = saver.conn.execute(f"SELECT * FROM {table}").description[1:]
+            saver.conn.execute(
+                f"""INSERT INTO {table} SELECT md5(n || '.' || thread_id), {", ".join(c.name for c in columns)}
+                FROM generate_series(2, {threads // len(inputs)}) n, {table} ORDER BY 1"""
+            )
+        saver.conn.execute("VACUUM ANALYZE")
+    return url
+
+
+def _run(graph, inputs):
+    for number, value in enumerate(inputs):
+        graph.invoke(value, {"configurable": {"thread_id": str(number)}, "recursion_limit": 9999})
 
 
 def _multiply(db, originals, threads):
@@ -57,22 +71,6 @@ def mixed(folder, threads):
     return write(folder / f"mixed-{threads}.db", graph.support, inputs, threads)
 
 
-def mixed_on_postgres(url, threads):
-    """The same mix, with short messages."""
-    with PostgresSaver.from_conn_string(url) as saver:
-        compiled = graph.support.compile(saver)
-        for i in range(10):
-            compiled.invoke(ticket(5 if i else 500), {"configurable": {"thread_id": str(i)}})
-        for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
-            columns = saver.conn.execute(f"SELECT * FROM {table}").description[1:]
-            saver.conn.execute(
-                f"""INSERT INTO {table} SELECT md5(n || '.' || thread_id), {", ".join(c.name for c in columns)}
-                FROM generate_series(2, {threads // 10}) n, {table} ORDER BY 1"""
-            )
-        saver.conn.execute("VACUUM ANALYZE")
-    return url
-
-
 def all_paused(folder, threads):
     return write(
         folder / f"paused-{threads}.db",
@@ -86,8 +84,13 @@ def long_chat(folder, steps):
     return write(folder / f"chat-{steps}.db", graph.support, [ticket(500, turns=steps)])
 
 
+def order_lines(number):
+    """About 100 bytes each."""
+    return [{"id": i, "sku": f"sku-{i}", "note": "x" * 60, "price": i / 7} for i in range(number)]
+
+
 def big_state(folder):
-    rows = [{"id": i, "sku": f"sku-{i}", "note": "x" * 60, "price": i / 7} for i in range(100_000)]
+    rows = order_lines(100_000)
     return write(folder / "big.db", graph.support, [ticket(500) | {"rows": rows}])
 
 

@@ -1,4 +1,4 @@
-"""The graphs that the corpora are written with: a support chat, and a trivial approval."""
+"""The graphs of the corpora: a support chat, a trivial approval, and odd shapes."""
 
 import os
 import time
@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from langchain_core.messages import AIMessage
 from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import Send, interrupt
 
 
 class Support(MessagesState, total=False):
@@ -46,3 +46,34 @@ def approve(state):
 
 
 trivial = StateGraph(Trivial).add_node(approve).add_edge(START, "approve")
+
+
+class Odd(TypedDict, total=False):
+    payload: object
+    questions: int
+
+
+def ask(state):
+    interrupt({"question": "Ship it?", "payload": state.get("payload")}, response_schema=bool)
+
+
+fanned = StateGraph(Odd).add_node(ask)
+fanned.add_conditional_edges(
+    START,
+    lambda state: [
+        Send("ask", {"payload": state.get("payload", i)}) for i in range(state["questions"])
+    ],
+)
+
+
+def nested(depth):
+    node = nested(depth - 1).compile() if depth else ask
+    return StateGraph(Odd).add_node("ask", node).add_edge(START, "ask")
+
+
+def nested_3():
+    return nested(3)
+
+
+def nested_30():
+    return nested(30)

@@ -43,6 +43,19 @@ class Terminal:
         self.process.send(key)
         return self.shows(then, began)
 
+    def settles(self, key=""):
+        """Seconds from a key to the last thing that is drawn before the app comes to rest."""
+        began = drawn = time.perf_counter()
+        self.process.send(key)
+        while True:
+            before = self.cpu_seconds()
+            try:
+                self.process.read_nonblocking(1 << 16, 0.15)
+                drawn = time.perf_counter()
+            except pexpect.TIMEOUT:
+                if self.cpu_seconds() - before < 0.025:
+                    return drawn - began
+
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
         return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
