@@ -56,6 +56,10 @@ ENTRY_FIELDS: dict[str, Callable[[Entry], Any]] = {
 }
 
 
+def is_only_words(query: str) -> bool:
+    return not any(term[1] or term[2] or '"' in term[0] for term in TERM.finditer(query))
+
+
 def select_items(items: list[Item], query: str, has_archived: bool = True) -> list[Item]:
     """Archived pauses are left out unless `is:archived` asks for them."""
     items = select(items, query, PAUSE_FIELDS, attrgetter("text"))

@@ -6,11 +6,11 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 
-from hitl_tui.desk.filters import Item
+from hitl_tui.desk.filters import Item, is_only_words, select_items
 from hitl_tui.desk.reading import Reading
 from hitl_tui.model import Refused, Thread
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.06
 # Between any two nodes a running thread looks unfinished. It gets this long to move on.
 GRACE_SECONDS = 2.0
 BATCH = 500
@@ -29,6 +29,7 @@ class Inbox:
         self._arrivals = 0
         self.problem: str | None = None  # why it is not live
         self._items_of: dict[str, list[Item]] = {}
+        self._found: dict[str, list[Item]] = {}  # by query, until the next change
         self._due: dict[str, float] = {}
         self._dirty: set[str] = set()
         self._shapes_seen: object = ()
@@ -125,6 +126,7 @@ class Inbox:
         self._items_of |= fresh
         self._replace(old, [item for items in fresh.values() for item in items])
         self.version += 1
+        self._found.clear()
         self.changed()
 
     def _replace(self, old: list[Item], new: list[Item]) -> None:
@@ -137,6 +139,17 @@ class Inbox:
             self.items.pop(self.items.index(item, bisect_left(self.items, item.order, key=_order)))
         for item in new:
             insort(self.items, item, key=_order)
+
+    def matching(self, query: str) -> list[Item]:
+        """Each letter of a word searches only what the letters before it found."""
+        has_archived = self.waiting < len(self.items)
+        if not is_only_words(query):
+            return select_items(self.items, query, has_archived)
+        self._found = {q: found for q, found in self._found.items() if query.startswith(q)}
+        if query not in self._found:
+            among = self._found[max(self._found, key=len)] if self._found else self.items
+            self._found[query] = select_items(among, query, has_archived)
+        return self._found[query][:]
 
     def take_arrivals(self) -> int:
         """How many pauses have come since the last call."""

@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from hitl_tui.desk.doctor import IN_MEMORY
-from hitl_tui.desk.filters import Item, select_items
+from hitl_tui.desk.filters import Item
 from hitl_tui.model import Pause, Refused
 from hitl_tui.render.lines import KINDS
 from hitl_tui.text import age, one_line, time_left, visible
@@ -48,7 +48,7 @@ class InboxList(Frame):
         session, query = session_of(self), self.search.value
         inbox, taken = session.inbox, session.outbox.taken
         try:
-            items = select_items(inbox.items, query, inbox.waiting < len(inbox.items))
+            items = inbox.matching(query)
             self.rows.empty = self._why_empty()
         except Refused as error:
             items, self.rows.empty = [], Text(one_line(str(error)), "yellow")
