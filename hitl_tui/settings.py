@@ -105,7 +105,10 @@ class Settings(OwnFile):
 
     @property
     def who(self) -> str:
-        return self.operator or getpass.getuser()
+        try:
+            return self.operator or getpass.getuser()
+        except (KeyError, OSError):  # as in a container, whose user has no name
+            return "unnamed user"
 
     def environment(self) -> dict[str, str]:
         """The variables that `langgraph.json` sets for graphs."""
@@ -163,7 +166,8 @@ class Settings(OwnFile):
             file = self.file.resolve()
             draft = file.with_name(f".{file.name}.{os.getpid()}")
             draft.touch(file.stat().st_mode & 0o777 if file.exists() else 0o666)
-            draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+            ending = "\r\n" if file.exists() and b"\r\n" in file.read_bytes() else "\n"
+            draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline=ending)
             draft.replace(file)
         except (OSError, ValueError) as error:
             raise Refused(f"Cannot update {self.file}: {error}") from None
@@ -178,12 +182,12 @@ def load(
     python: str | None = None,
     read_only: bool = False,
 ) -> Settings:
-    given = Path(config).expanduser().absolute() if config else None
+    given = path_of(config).absolute() if config else None
     if given and not given.is_file():
         raise Refused(f"There is no settings file at {given}.")
     root = given.parent if given else _project_folder()
-    own_file = given if given and given.suffix != ".json" else root / OWN_FILE
-    server_file = given if given and given.suffix == ".json" else root / SERVER_FILE
+    own_file = given if given and not _is_json(given) else root / OWN_FILE
+    server_file = given if given and _is_json(given) else root / SERVER_FILE
     own, project = _parse(OwnFile, own_file), _parse(ServerFile, server_file)
 
     for name, spec in project.graphs.items():
@@ -204,6 +208,15 @@ def load(
     )
 
 
+def path_of(typed: str) -> Path:
+    try:
+        path = Path(typed).expanduser()
+        path.resolve()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise Refused(f"{typed} cannot be used as a path: {error}") from None
+    return path
+
+
 def _project_folder() -> Path:
     here = Path.cwd()
     for folder in (here, *here.parents):
@@ -217,6 +230,10 @@ def _project_folder() -> Path:
 
 def _is_ours(folder: Path) -> bool:
     return os.name == "nt" or not folder.stat().st_mode & 0o002
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
 
 
 def _read(path: Path) -> str:
@@ -234,10 +251,11 @@ def _parse(model: type[M], path: Path) -> M:
         return model()
     text = _read(path)
     try:
-        is_json = path.suffix == ".json"
-        return model.model_validate(parse_json(text, str(path)) if is_json else tomllib.loads(text))
+        data = parse_json(text, str(path)) if _is_json(path) else tomllib.loads(text)
+        return model.model_validate(data)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Refused(f"{path} is not valid TOML: {error}") from None
+        hint = " A path with backslashes goes in 'single quotes'." * ("\\" in text)
+        raise Refused(f"{path} is not valid TOML: {error}.{hint}") from None
     except ValidationError as error:
         first = max(error.errors(), key=lambda found: found["type"] == "extra_forbidden")
         steps = (
@@ -268,7 +286,7 @@ def _named(options: Sequence[str]) -> dict[str, str]:
             )
         stem = target.rpartition(".")[2]
         if re.search(r"\.(py|[cm]?[jt]sx?)$|/", target):
-            file = Path(target).expanduser().absolute()
+            file = path_of(target).absolute()
             spec, stem = f"{file}:{attribute}", file.stem
         name = name or (stem if attribute in GENERIC_NAMES else attribute)
         if named.setdefault(name, spec) != spec:
@@ -285,11 +303,12 @@ def _database(given: str, folder: Path) -> str:
         raise Refused(
             f"{scheme}:// databases are not supported. Give a SQLite file, or a postgresql:// URL."
         )
-    path = rest.removeprefix("/") if is_url else given
+    # The query of a URL holds its driver's options.
+    path = re.sub(r"\?\w+=.*", "", rest.removeprefix("/")) if is_url else given
     if path in ("", ":memory:"):
         raise Refused("An in-memory database cannot be shared. Give the path of a SQLite file.")
     # Resolved, so that every way to name the file leads to the same journal.
-    return str((folder / Path(path).expanduser()).resolve())
+    return str((folder / path_of(path)).resolve())
 
 
 def _variable(match: re.Match[str]) -> str:
@@ -300,6 +319,6 @@ def _variable(match: re.Match[str]) -> str:
 
 def _interpreter(given: str | None, folder: Path) -> str:
     if given:
-        return str(folder / Path(given).expanduser()) if Path(given).name != given else given
+        return str(folder / path_of(given)) if Path(given).name != given else given
     own = folder / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     return str(own) if own.exists() else sys.executable

@@ -82,6 +82,10 @@ def _explain(error: json.JSONDecodeError) -> str:
     for python, spelling in (("True", "true"), ("False", "false"), ("None", "null")):
         if rest.startswith(python):
             return f"write {spelling}, not {python}"
+    if not error.doc.strip():
+        return "it is empty"
+    if rest.startswith(("//", "/*", "#", "```")):
+        return "remove the code fence" if rest[0] == "`" else "JSON has no comments"
     if before.endswith(",") and rest[:1] in ("}", "]"):
         return "remove the comma before the closing bracket"
     if rest[:1] in ("'", "“", "‘") or (not before and rest[:1].isalpha()):

@@ -1,6 +1,7 @@
 """The command line: thin commands over the desk. Heavy imports wait until a command runs."""
 
 import gc
+import io
 import json
 import os
 import re
@@ -42,6 +43,8 @@ HIDDEN = "HITL_TUI_ARGUMENTS"
 def main() -> None:
     # A large inbox is millions of lasting objects, which the default would search over and over.
     gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no ✓
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = json.loads(os.environ.pop(HIDDEN, "null")) or sys.argv[1:]
     # Every user of a machine can read a process's arguments. Start again without them.
     has_password = any(re.search(r"://[^/@]*:.+@|password=", each) for each in sys.argv[1:])

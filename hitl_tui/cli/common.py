@@ -1,9 +1,9 @@
 """What all commands share: the global options, a desk, and errors without tracebacks."""
 
 import functools
+import shlex
 import sys
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
@@ -18,6 +18,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
     kept = context.meta.setdefault("hitl", {"graphs": ()})
+    if value == "":  # as from a shell variable that is not set
+        raise click.BadParameter("it is empty.")
     if value:
         kept[option.name] = kept["graphs"] + value if option.name == "graphs" else value
 
@@ -51,6 +53,15 @@ def common_options(command: F) -> F:
 
 def given_options() -> dict[str, Any]:
     return dict(click.get_current_context().meta["hitl"])
+
+
+def options_as_typed() -> str:
+    """For the end of a suggested command, so that it works when pasted."""
+    from hitl_tui.text import without_password
+
+    given = given_options()
+    pairs = [("graph", spec) for spec in given.pop("graphs")] + list(given.items())
+    return "".join(f" --{k} {shlex.quote(without_password(v))}" for k, v in pairs if v is not True)
 
 
 def load_settings() -> "Settings":
@@ -118,11 +129,12 @@ def desk_command(name: str) -> Callable[[Callable[..., Awaitable[int | None]]], 
 def read_json(argument: str, what: str) -> Any:
     """A literal, @file, or - for standard input."""
     from hitl_tui.model import Refused
+    from hitl_tui.settings import path_of
     from hitl_tui.text import MAX_TYPED_BYTES, parse_json
 
     if argument != "-" and not argument.startswith("@"):
         return parse_json(argument, what)
-    name = "-" if argument == "-" else str(Path(argument[1:]).expanduser())
+    name = "-" if argument == "-" else str(path_of(argument[1:]))
     what = "Standard input" if argument == "-" else name
     try:
         with click.open_file(name, encoding="utf-8-sig") as file:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from hitl_tui.journal.store import Statement, Store
 from hitl_tui.model import Entry, Refused, Result
@@ -22,6 +23,13 @@ class Standing:
     settled: Counter[str] = field(default_factory=Counter)
     open: set[str] = field(default_factory=set)
     notes: dict[tuple[str, str], str] = field(default_factory=dict)
+
+
+def _parsed(rows: list[Any]) -> list[Entry]:
+    return [
+        Entry(**json.loads(entry), **json.loads(result or "{}"), id=id, outcome=outcome)
+        for id, entry, outcome, result in rows
+    ]
 
 
 class Journal:
@@ -153,10 +161,11 @@ class Journal:
         """Oldest first."""
         where, given = ("", []) if thread_id is None else (" AND thread_id = ?", [thread_id])
         sql = f"SELECT id, entry, outcome, result FROM entries WHERE id > ?{where} ORDER BY id"
-        return [
-            Entry(**json.loads(entry), **json.loads(result or "{}"), id=id, outcome=outcome)
-            for id, entry, outcome, result in await self._db.read(sql, after, *given)
-        ]
+        rows = await self._db.read(sql, after, *given)
+        return await asyncio.to_thread(_parsed, rows) if rows else []
+
+    async def size(self) -> int:
+        return sum(number for (number,) in await self._db.read("SELECT count(*) FROM entries"))
 
     async def close(self) -> None:
         await self._db.close(has_claims=bool(self._mine))

@@ -3,6 +3,7 @@
 import secrets
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,8 @@ class SqliteStore(Store):
             if self._own:
                 self._own.end()
                 if not has_claims:  # else a runner may still be at work under them
-                    self._own.path.unlink(missing_ok=True)
+                    with suppress(OSError):  # Windows keeps a file that the runner has open
+                        self._own.path.unlink()
             self._db = self._own = None
 
 
