@@ -22,18 +22,23 @@ class Typeahead:
         self.keys: asyncio.Queue[events.Key | events.Paste] = asyncio.Queue()
 
     async def run(self) -> None:
-        app = self._app
         while True:
             event = await self.keys.get()
-            deadline = time.monotonic() + LONGEST_WAIT
-            while (app.focused is None or self._is_opening()) and time.monotonic() < deadline:
-                await asyncio.sleep(0.002)
-            path = (app.focused or app.screen).ancestors_with_self
-            await App.on_event(app, event)
-            # The key bubbles up this path; when each node has passed it on, its action has run.
-            for node in path:
-                passed = asyncio.Event()
-                if node.call_later(passed.set):
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(passed.wait(), LONGEST_WAIT)
-            self.keys.task_done()
+            try:
+                await self._deliver(event)
+            finally:
+                self.keys.task_done()
+
+    async def _deliver(self, event: events.Key | events.Paste) -> None:
+        app, deadline = self._app, time.monotonic() + LONGEST_WAIT
+        while (app.focused is None or self._is_opening()) and time.monotonic() < deadline:
+            await asyncio.sleep(0.002)
+        path = (app.focused or app.screen).ancestors_with_self
+        await App.on_event(app, event)
+        # The key bubbles up this path; when each node has passed it on, its action has run.
+        for node in path:
+            passed = asyncio.Event()
+            if node.call_later(passed.set):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LONGEST_WAIT):
+                        await passed.wait()
