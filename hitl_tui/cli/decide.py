@@ -86,7 +86,9 @@ async def approve(
 @desk_command("reject")
 @ids_argument
 @all_option
-@click.option("-m", "--message", default="", help="Why. The graph or the model gets it.")
+@click.option(
+    "-m", "--message", default="", help="Why. For the journal, and a graph that takes it."
+)
 @click.option("--stop", is_flag=True, help='End the thread, even if the graph has a "no".')
 @value_option
 @remember_option
@@ -105,7 +107,8 @@ async def reject(
 ) -> int:
     """Say no. Where a graph's "no" is not known, this stops the thread.
 
-    In --value, {message} stands for the message.
+    To take the graph's own rejection branch instead, give its "no" with --value, in which
+    {message} stands for the message. `show` tells what each decision would do.
     """
     from hitl_tui.cli.sending import send_decision
     from hitl_tui.model import Decision
@@ -133,7 +136,12 @@ async def answer(
     from hitl_tui.model import Decision, Refused
 
     if value is not None and text is None:
-        given = read_json(value, "The answer")
+        try:
+            given = read_json(value, "The answer")
+        except Refused as error:
+            raise Refused(
+                f"{error}{' For plain text, use --text.' * value[:1].isalpha()}"
+            ) from None
     elif text is not None and value is None:
         given = convention_of((await desk.find(id))[1]).from_text(text)
     else:
@@ -149,17 +157,21 @@ answer.context_settings["ignore_unknown_options"] = True  # so that -5 is a numb
 @desk_command("retry")
 @click.argument("id")
 @click.option("--ask-again", is_flag=True, help="Go back to the question, to answer it anew.")
+@update_option
 @ignore_option
 @force_option
 @as_option
 @json_option
 @events_option
-async def retry(desk: "Desk", id: str, output: str | None, **options: Any) -> int:
+async def retry(
+    desk: "Desk", id: str, update: str | None, output: str | None, **options: Any
+) -> int:
     """Run a failed node again, or repeat an unconfirmed decision."""
     from hitl_tui.cli.sending import send_decision
     from hitl_tui.model import Decision
 
-    return await send_decision(desk, [id], False, Decision(verb="retry", **options), output)
+    decision = Decision(verb="retry", update=read_update(update), **options)
+    return await send_decision(desk, [id], False, decision, output)
 
 
 @desk_command("fork")

@@ -7,6 +7,7 @@ import click
 from rich.text import Text
 
 from hitl_tui.cli import output
+from hitl_tui.cli.common import options_as_typed
 from hitl_tui.cli.events import Events
 from hitl_tui.conventions import convention_of, summary
 from hitl_tui.desk.bulk import in_bulk, result_of, send_all
@@ -106,14 +107,17 @@ async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -
 async def _explain_value(desk: Desk, id: str, why: str) -> None:
     _, pause = await desk.find(id)
     convention = convention_of(pause)
-    draft = shlex.quote(to_json(convention.draft()))
-    lines = [*say(f"hitl-tui: {why} Nothing was sent.")]
+    lines, again = [*say(f"hitl-tui: {why} Nothing was sent.")], options_as_typed()
     if convention.name == "plain":
         lines += [BLANK, *evidence(*await desk.evidence(pause))]
         lines += heading("Send the value that means yes; with --remember, it is used from now on:")
-        lines += say(f"  hitl-tui approve {id} --value {draft} --remember")
+        lines += say(f"  hitl-tui approve {id} --value JSON --remember{again}")
+        lines += say("JSON is true only if the node tests `if answer:`.", "dim")
+    elif convention.calls and all("respond" in call.allowed for call in convention.calls):
+        lines += say(f"Reply to it:\n  hitl-tui answer {id} --text TEXT{again}")
     else:
-        lines += say(f"Fill in the answer, and send it:\n  hitl-tui answer {id} {draft}")
+        draft = shlex.quote(to_json(convention.draft()))
+        lines += say(f"Fill in the answer, and send it:\n  hitl-tui answer {id} {draft}{again}")
     output.print_lines(lines, err=True)
 
 

@@ -25,7 +25,10 @@ CONVENTIONS: tuple[type[Convention], ...] = (
 
 
 def convention_of(pause: Pause) -> Convention:
-    value, schema = pause.value, pause.response_schema
+    return convention_for(pause.value, pause.response_schema)
+
+
+def convention_for(value: Any, schema: Any = None) -> Convention:
     try:
         return next((c for c in CONVENTIONS if c.fits(value, schema)), Convention)(value, schema)
     except (TypeError, AttributeError, LookupError):  # it only looked like one
@@ -42,7 +45,7 @@ def summary(pause: Pause, convention: Convention | None = None) -> str:
     if pause.problem:
         return one_line(pause.problem)
     kind = pause.kind_in_rows if pause.kind == "unconfirmed" else pause.kind
-    if kind == "question":
+    if kind == "question" or (kind == "breakpoint" and pause.interrupt_id):
         text = (convention or convention_of(pause)).summary()
     elif kind == "failed":
         text = f"Failed: {one_line(pause.error or '')}"

@@ -63,8 +63,11 @@ class AgentInbox(CallConvention):
             args = reply.get("args")
             if reply.get("type") not in allowed:
                 return f"{i}.type: {brief(call.name)} allows {', '.join(allowed)}"
-            if reply["type"] == "edit" and not (isinstance(args, dict) and "args" in args):
-                return f"{i}.args: an edit needs an action and args"
+            # Some graphs read an edit's `args` as the call's own arguments.
+            own = call.args.keys() if isinstance(call.args, dict) else None
+            is_edit = isinstance(args, dict) and ("args" in args or args.keys() == own)
+            if reply["type"] == "edit" and not is_edit:
+                return f"{i}.args: an edit needs an action and args, or all the call's arguments"
             if reply["type"] == "response" and not isinstance(args, str):
                 return f"{i}.args: it must be text"
         return None

@@ -50,6 +50,7 @@ class Convention:
     calls: tuple[Call, ...] = ()
     fields: tuple[Field, ...] = ()
     is_picked = False  # whether `fields` make up the whole answer
+    is_gate = False  # whether its task does nothing before it has asked
     approvable = True  # false where yes is not unknown, but not on offer
 
     def __init__(self, value: Any, schema: Any) -> None:
@@ -118,10 +119,8 @@ class CallConvention(Convention):
         return self._all("reject", message)
 
     def draft(self) -> Any:
-        verdicts = [
-            Verdict("edit" if "edit" in call.allowed else call.allowed[0], call.args)
-            for call in self.calls
-        ]
+        liking: tuple[Choice, ...] = ("edit", "approve", "respond", "reject")
+        verdicts = [Verdict(min(c.allowed, key=liking.index), c.args) for c in self.calls]
         return self.from_verdicts(verdicts)
 
     def from_text(self, text: str) -> Any:

@@ -41,6 +41,7 @@ def _problem(call: Call, decision: Any, edited: str, at: str) -> str | None:
 
 class Batched(CallConvention):
     name = "LangChain middleware"
+    is_gate = True
 
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)
@@ -93,6 +94,7 @@ def _either(value: dict[str, Any], python: str, other: str) -> Any:
 
 class PerCall(CallConvention):
     name = "LangChain middleware, per call"
+    is_gate = True
 
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)

@@ -186,8 +186,10 @@ class Desk(Reading):
         left = thread.pauses if thread else ()
         pause = job.pause
         if pause and result.delivered and any(p.mark == pause.mark for p in left):
-            # It ran and left no trace, unless it is a retry that failed in the same way again.
-            if (pause.kind_in_rows, result.outcome) != ("failed", "failed"):
+            # It ran and left no trace, unless it raised the same error or NodeInterrupt again.
+            if (pause.kind_in_rows, result.outcome) == ("breakpoint", "finished"):
+                result.outcome = "paused"
+            elif (pause.kind_in_rows, result.outcome) != ("failed", "failed"):
                 result.outcome = "unconfirmed"
         elif result.outcome == "finished" and left:
             result.outcome = "paused"

@@ -30,7 +30,7 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
         yield finding
     try:
         threads = await desk.threads()
-        entries = await desk.journal.entries()
+        entries = await desk.journal.size()
     except Refused as error:
         yield Finding("problem", "database", str(error))
         return
@@ -45,7 +45,7 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
     try:
         if not settings.read_only:
             await desk.journal.lease()
-        yield Finding("ok", "journal", f"{desk.journal.name}: {count(len(entries), 'decision')}")
+        yield Finding("ok", "journal", f"{desk.journal.name}: {count(entries, 'decision')}")
     except Refused as error:
         yield Finding("problem", "journal", f"{error} So nothing can be decided.")
 
@@ -85,7 +85,11 @@ async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
     except Refused as error:
         yield Finding("problem", "handlers", str(error))
     await graphs.load()
+    first_with: dict[str, str] = {}
     for name, shape in graphs.shapes.items():
+        if shape.problem and first_with.setdefault(shape.problem, name) != name:
+            yield Finding("problem", name, f"The same as {first_with[shape.problem]}.")
+            continue
         try:
             graphs.require_named(name)
             await graphs.runner.ask("guards", graph=name)
@@ -93,7 +97,7 @@ async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
             yield Finding("problem", name, str(error))
             continue
         # A URL may hold a password or a key.
-        path = re.sub(r"(?<=://).*@|\?.*", "", settings.graphs[name].path or "It")
+        path = re.sub(r"://(?:.*@)?([^?]*).*", r"://\1", settings.graphs[name].path or "It")
         runs_on = settings.python if shape.runtime == "Python" else shape.runtime
         yield Finding("ok", name, f"{path} loads, on {runs_on}")
         own = shape.own_database

@@ -96,7 +96,7 @@ class Graphs:
         shape = self.shapes.get(graph or "")
         for pause in thread.pauses:
             pause.graph = graph
-            if pause.kind in ("unfinished", "breakpoint"):
+            if pause.kind in ("unfinished", "breakpoint") and not pause.interrupt_id:
                 pause.kind = "breakpoint" if shape and _is_declared(shape, pause) else "unfinished"
 
     async def load_and_classify(self, thread: Thread, graph: str | None = None) -> None:
@@ -117,16 +117,23 @@ class Graphs:
                 "Deciding needs the graph's code. Name it with --graph NAME=file.py:attr, or in"
                 " langgraph.json."
             )
-        reasons = "".join(f"\n  {name}: {_lacks(s, thread)}" for name, s in self.shapes.items())
+        by_reason: dict[str | None, list[str]] = {}
+        for name, shape in self.shapes.items():
+            by_reason.setdefault(_lacks(shape, thread), []).append(name)
+        reasons = "".join(f"\n  {', '.join(names)}: {why}" for why, names in by_reason.items())
+        if all(shape.problem for shape in self.shapes.values()):
+            raise Refused(f"No graph loads.{reasons}")
         raise Refused(
-            f"The code no longer fits this thread, or its graph is not configured.{reasons}"
+            "The code no longer fits this thread, or its graph is not configured: add it with"
+            f" --graph NAME=file.py:attr.{reasons}"
         )
 
     def require_named(self, name: str) -> str:
         if name not in self.names:
             known = f" The graphs are {', '.join(self.names)}." if self.names else ""
             raise Refused(
-                f"No graph is named {name}.{known} Add it with --graph {name}=file.py:attr."
+                f"No graph is named {name}.{known} Add it with --graph {name}=file.py:attr, or"
+                " for good in langgraph.json or hitl.toml."
             )
         if problem := self.shapes[name].problem:
             raise Refused(f"The graph {name} does not load. {problem}")

@@ -43,6 +43,12 @@ def decisions_of(pause: Pause) -> list[Verb]:
     return ["retry" if pause.kind in ("failed", "unconfirmed") else "approve", "reject"]
 
 
+def _untold(convention: Convention) -> str:
+    can_reply = convention.calls and all("respond" in call.allowed for call in convention.calls)
+    way = " To give it feedback, reply instead of rejecting." if can_reply else ""
+    return f"This graph's no has no room for a message, so only the journal keeps it.{way}"
+
+
 @dataclass(frozen=True)
 class Planner:
     pause: Pause
@@ -89,7 +95,8 @@ class Planner:
             force = " --force" if pause.kind == "unconfirmed" else ""
             raise Refused(
                 f"This pause is {pause.kind}, and takes no answer. Use `hitl-tui retry {pause.id}"
-                f"{force}`, add --ask-again to answer anew, or reject it."
+                f"{force}`, with --update to edit the state first or --ask-again to answer anew;"
+                " or reject it."
             )
         elif pause.kind == "question":
             plan = self._answer(decision)
@@ -165,7 +172,9 @@ class Planner:
             given = Send(with_message(decision.value, message)) if decision.has_value else None
             send = given or self._configured("reject", convention, message)
             if send := send or convention.reject(message):
-                return self._resume(send.value, convention)
+                plan = self._resume(send.value, convention)
+                is_told = to_json(message)[1:-1] in plan.says
+                return plan if is_told else replace(plan, warning=_untold(convention))
         elif decision.has_value:
             raise Refused("Rejecting this pause sends no value, so --value does not apply.")
         if (
@@ -217,6 +226,8 @@ class Planner:
     def _with_update(self, plan: Plan, decision: Decision) -> Plan:
         if not decision.update:
             return plan
+        if decision.ask_again or self.pause.kind == "unconfirmed":
+            raise Refused("A state edit goes only with a plain retry of a failed node.")
         if self.pause.ns or any(task.is_send for task in self.pause.tasks):
             raise Refused(
                 "A state edit would not reach this node: it is in a subgraph, or has its own input"

@@ -100,6 +100,9 @@ class Reading:
             for thread in await self.read(candidates, is_our_turn=True):
                 if any(pause.id == pause_id for pause in thread.pauses):
                     return thread.id
+        for thread in await self.read([pause_id]) if not candidates else ():
+            ids = ", ".join(pause.id for pause in thread.pauses[:5]) or "none"
+            raise Refused(f"{pause_id} is a thread. Give the id of one of its pauses: {ids}.")
         if not candidates:
             raise Refused(f"No pause has the id {pause_id}. `hitl-tui list` shows what is waiting.")
         return candidates[0]

@@ -60,6 +60,8 @@ def request(pause: Pause, changed: Sequence[Change] = (), traceback: str = "") -
     if pause.kind == "unconfirmed":
         yield from say(EXPLANATIONS[pause.kind], "magenta")
         yield BLANK
+    elif pause.kind == "breakpoint" and pause.interrupt_id:
+        yield from say("The node stopped itself, and may again until the state is edited.", "dim")
     elif pause.kind in EXPLANATIONS:
         yield from say(summary(pause), "bold")
         yield from say(EXPLANATIONS[pause.kind], "dim")
@@ -115,9 +117,15 @@ def call_lines(call: Call, number: str = "") -> Iterator[Line]:
     yield Line(Text(one_line(call.name), "bold blue").append(allowed), Text(number, "dim"))
     # The middleware's own description only repeats the call.
     description = call.description.partition(f"\n\nTool: {call.name}\nArgs: ")[0]
-    if description and description != "Tool execution requires approval":
+    description = "" if description == "Tool execution requires approval" else description.strip()
+    # A long one would push what is being approved off a small screen.
+    is_long = "\n" in description or len(description) > 200
+    if description and not is_long:
         yield from indented(say(description, "italic"))
     yield from indented(outline(call.args))
+    if is_long:
+        yield BLANK
+        yield from indented(say(description, "italic", BAR))
 
 
 def evidence(answers: list[tuple[str, int]], source: str) -> Iterator[Line]:

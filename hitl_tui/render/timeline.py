@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from hitl_tui.conventions.base import Convention
+from hitl_tui.conventions import convention_for
 from hitl_tui.model import Checkpoint, Entry
 from hitl_tui.render.lines import Line, facts, heading, node_names, say
 from hitl_tui.render.results import outcome_text, sent_in_brief
@@ -59,7 +59,7 @@ class Timeline:
         for entry in self._decided.get(id, ()):
             text.append(one_line(f"  {entry.decision} by {entry.by}"), "green")
         if checkpoint.asked:
-            text.append(f"  ? {Convention(checkpoint.asked[0], None).summary()}", "yellow")
+            text.append(f"  ? {convention_for(checkpoint.asked[0]).summary()}", "yellow")
         return text
 
     def facts(self, checkpoint: Checkpoint, inputs: dict[str, Any]) -> Iterator[Line]:

@@ -47,5 +47,6 @@ class Job(Model):
     held: set[str] = set()  # keys of the other pauses' tasks, which must not run
     unrouted: set[str] = set()  # ids of the tasks whose router raised
     shown: list[Shown] = []
+    is_gate: bool = False  # the task must ask before it does anything, or be left as it was
     watched: bool = True  # whether anyone is told which nodes run
     tokens: bool = False  # and what the model writes

@@ -190,7 +190,8 @@ def _missing(path: Path) -> str:
     hint = f" That folder has {', '.join(nearby[:5])}." if nearby else ""
     return (
         f"There is no database file at {path}.{hint} Point --db at the file that the application's"
-        " SqliteSaver writes, use --server for `langgraph dev`, or try `hitl-tui demo`."
+        " SqliteSaver writes, use --server for `langgraph dev`, begin one with `hitl-tui run`, or"
+        " try `hitl-tui demo`."
     )
 
 

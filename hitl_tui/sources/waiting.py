@@ -20,6 +20,7 @@ from hitl_tui.sources.snapshot import TRIGGERS, Next, Snapshot
 from hitl_tui.sources.tasks import Question, TaskRows, possible_ids, read_tasks
 from hitl_tui.text import masked
 
+TAKES_NO_ANSWER = "placeholder-id"  # the id of a `raise NodeInterrupt`
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -144,7 +145,8 @@ class _Walk:
 
         question = _own_question(task, calls, id(task) in inner)
         if question and task.output_at < 0 and not _is_stuck(task, question):
-            yield self._pause("question", level, within, [task], question)
+            kind: Kind = "breakpoint" if question.id == TAKES_NO_ANSWER else "question"
+            yield self._pause(kind, level, within, [task], question)
         elif task.just_failed and not below:
             yield self._pause("failed", level, within, [task], question)
         elif task.problem and not below:

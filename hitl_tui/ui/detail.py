@@ -106,7 +106,8 @@ class Detail(Frame):
         changed, traceback = await desk.changed(pause), await desk.traceback(pause)
         found = [BLANK, *evidence(*await desk.evidence(pause))] if self.shows_evidence else []
         # With no question, it is the state that is being approved.
-        held = None if pause.interrupt_id or pause.problem else await self._state(pause)
+        asks = pause.interrupt_id and pause.kind != "breakpoint"
+        held = None if asks or pause.problem else await self._state(pause)
         if changed or traceback or found or held:
             self.panes.show(
                 lambda: chain(

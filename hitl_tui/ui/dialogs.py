@@ -107,9 +107,7 @@ class Reject(Dialog[tuple[Decision, bool]]):
         super().__init__(title)
         self.key, self.plan, self.takes_value = key, plan, takes_value
         self.decision = Decision(verb="reject")
-        self.input = Input(
-            placeholder="Why? This goes to the graph and the journal", select_on_focus=False
-        )
+        self.input = Input(placeholder="Why?", select_on_focus=False)
         self.preview = Note()
 
     def body(self) -> Iterable[Widget]:
@@ -132,7 +130,9 @@ class Reject(Dialog[tuple[Decision, bool]]):
         except Refused as error:
             return self.preview.show(Text(one_line(str(error)), "red"))
         says = Text(one_line(f"It {plan.words}." if plan.words else f"Sends {plan.says}", 600))
-        return self.preview.show(Text(visible(plan.warning), "yellow") if plan.warning else says)
+        parts = [says] * (plan.action.kind != "stop")
+        parts += [Text(visible(plan.warning), "yellow")] * bool(plan.warning)
+        return self.preview.show(Text("\n").join(parts))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "stop":

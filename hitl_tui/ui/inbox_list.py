@@ -33,7 +33,7 @@ class InboxList(Frame):
 
     def on_mount(self) -> None:
         names = session_of(self).desk.graphs.names
-        self._graph_width = min(max([6, *map(len, names)]), 14)
+        self._graph_width = max([6, *map(len, names)])
 
     @property
     def marked_pauses(self) -> list[Pause]:
@@ -96,7 +96,7 @@ class InboxList(Frame):
         return Text.assemble(
             ("◆" if item.id in self.marked else " ", "bold magenta"),
             (f"{age(pause.paused_at):>3} ", "dim"),
-            (f"{cell(pause.graph or '–', self._graph_width)} ", "blue"),
+            (f"{cell(pause.graph or '–', min(self._graph_width, max(width // 3, 14)))} ", "blue"),
             (thread, "dim"),
             (f"{sign} ", f"bold {style}"),
             (countdown, "cyan"),

@@ -209,15 +209,14 @@ class InboxView(HasPanes, Horizontal):
                 if convention.name == "plain":
                     start = preview(session, pause, Decision(verb="approve")).action.value
             return self._edit_value(pause, "answer", start)
-        if "approve" not in decisions_of(pause):
-            raise Refused(f"This pause is {pause.kind}, so there is nothing to edit. T asks again.")
-        preview(session, pause, Decision(verb="approve", update={"": None}))
+        verb: Verb = "retry" if "retry" in decisions_of(pause) else "approve"
+        preview(session, pause, Decision(verb=verb, update={"": None}))
         thread = session.thread_of(pause)
         await session.desk.graphs.load_for([thread])
         state = await session.desk.state(thread)
         form, update_of = forms.state_form(session, draft_key(pause, "state"), pause.graph, state)
         return self._open(
-            pause, form, lambda v, _: Decision(verb="approve", update=update_of(v) or None)
+            pause, form, lambda v, _: Decision(verb=verb, update=update_of(v) or None)
         )
 
     def _edit_value(self, pause: Pause, verb: Verb, start: Any, message: str = "") -> None:

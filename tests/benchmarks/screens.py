@@ -76,7 +76,9 @@ def keys(folder, size):
         report(f"move, {size(100_000):,} pauses", spread([app.press("j", "▸") for _ in range(100)]))
         report("page", spread([app.press("\x1b[6~", "▸") for _ in range(50)]))
         app.press("/", "graph:")
-        typed = "".join(word + "\x7f" * len(word) for word in ("325", "c0f", "148", "59d", "7a1", "b64"))
+        typed = "".join(
+            word + "\x7f" * len(word) for word in ("325", "c0f", "148", "59d", "7a1", "b64")
+        )
         report("filter", spread([app.press(key, "Inbox ·") for key in typed]))
 
 

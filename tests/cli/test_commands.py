@@ -106,7 +106,7 @@ async def test_approve_prints_evidence_and_remembers_the_value(own_desk):
     desk = own_desk()
     one, two = [await Case(desk, "line").app({"a": ["ask ok?"]}) for _ in range(2)]
     config, id = ("--config", desk.settings.file), (await one.pause()).id
-    assert f"hitl-tui approve {id} --value true --remember" in await one.cli(
+    assert f"hitl-tui approve {id} --value JSON --remember --graph line=" in await one.cli(
         "approve", id, status=2
     )
     await one.cli("approve", id, "--value", '{"go": 1}', "--remember", *config)

@@ -116,7 +116,7 @@ async def test_a_graph_that_does_not_load_takes_no_other_down(tmp_path):
         "typo": ("def broken(:", "SyntaxError"),
         "exits": ("raise SystemExit(3)", "SystemExit"),
         "crashes": ("os._exit(9)", "exited with status 9"),
-        "asks": ("input()", "EOFError"),
+        "asks": ("input()", "asks for input"),
         "unnamed": ("other = make()", "has no attribute graph. It has other"),
         "wrong": ("graph = 5", "is a int, not a graph"),
     }

@@ -85,4 +85,4 @@ def test_the_typescript_example(tmp_path, kind):
         in hitl(*run, cwd=tmp_path, env=os.environ | {"PATH": ""}, status=2).stderr
     )
     (tmp_path / "node_modules").unlink()
-    assert "npm install @langchain/langgraph" in hitl(*run, cwd=tmp_path, status=2).stderr
+    assert "langgraph-checkpoint-sqlite tsx" in hitl(*run, cwd=tmp_path, status=2).stderr

@@ -8,9 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from langgraph.channels import LastValue
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.prebuilt import ToolNode
 from pydantic import TypeAdapter
 
 from hitl_tui.model import Shape
+from hitl_tui.runner.child.importing import is_project_file
 from hitl_tui.runner.child.tools import runs_tools
 
 
@@ -23,7 +27,7 @@ def _levels(graph: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str,
 
 
 def shape_of(graph: Any) -> Shape:
-    shape = Shape(channels=set(graph.channels), own_database=_own_database(graph))
+    shape = Shape(channels=set(graph.channels), own_database=_file_of(graph.checkpointer))
     shape.reducers = {
         k for k, channel in graph.channels.items() if not isinstance(channel, LastValue)
     }
@@ -46,8 +50,14 @@ def _declares(nodes: Any, name: str) -> bool:
     return bool(nodes == "*" or name in nodes)
 
 
-def _own_database(graph: Any) -> str | None:
-    connection = getattr(graph.checkpointer, "conn", None)
+def is_lasting(saver: Any) -> bool:
+    is_real = isinstance(saver, BaseCheckpointSaver) and not isinstance(saver, InMemorySaver)
+    return is_real and _file_of(saver) != ""
+
+
+def _file_of(saver: Any) -> str | None:
+    """Empty for SQLite in memory."""
+    connection = getattr(saver, "conn", None)
     with suppress(sqlite3.Error):  # it may be closed by now, or bound to another thread
         if isinstance(connection, sqlite3.Connection):
             return str(connection.execute("PRAGMA database_list").fetchone()[2])
@@ -76,19 +86,25 @@ def input_keys(graph: Any) -> list[str] | None:
 
 
 def source_of(graph: Any, where: str) -> str:
-    """The code of a node and of its routers."""
+    """The project's code for a node and its routers; for a ToolNode, the tools that ask."""
     for prefix, level in _levels(graph):
         name = where.removeprefix(prefix)
         if where.startswith(prefix) and name in level.nodes:
             branches = level.builder.branches.get(name, {}) if hasattr(level, "builder") else {}
-            parts = [level.nodes[name].bound, *(branch.path for branch in branches.values())]
-            return "\n".join(filter(None, map(_source, parts)))
+            node = level.nodes[name].bound
+            tools = node.tools_by_name.values() if isinstance(node, ToolNode) else ()
+            parts = [code for code in map(_source, tools) if "interrupt" in code]
+            parts += map(_source, [node, *(branch.path for branch in branches.values())])
+            return "\n".join(filter(None, parts))
     return ""
 
 
 def _source(runnable: Any) -> str:
-    function: Any = getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
+    kinds = (getattr(runnable, kind, None) for kind in ("func", "coroutine", "afunc"))
+    function: Any = next(filter(None, kinds), None)
     try:
-        return textwrap.dedent(inspect.getsource(getattr(function, "func", function)))
+        function = inspect.unwrap(getattr(function, "func", function))
+        is_own = is_project_file(inspect.getfile(function))
+        return textwrap.dedent(inspect.getsource(function)) if is_own else ""
     except (OSError, TypeError):
         return ""

@@ -4,10 +4,12 @@
 - `run_with_retry`: only the decided task runs.
 - `prepare_next_tasks`: the decided task still exists in the code.
 - `BaseTool.run` and `ToolNode._arun_one`: a tool call that has finished is not made again.
+- `PregelLoop`: a module runs no graph on a real database while it is being imported.
 """
 
 import asyncio
 import functools
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,6 +27,8 @@ from langgraph.pregel._write import ChannelWrite
 
 from hitl_tui.model import task_key
 from hitl_tui.runner.child.attempt import Attempt, in_call, place_of
+from hitl_tui.runner.child.describe import is_lasting
+from hitl_tui.runner.child.importing import RunsOnImport
 from hitl_tui.runner.child.run import Run, run_of
 from hitl_tui.runner.child.tools import refusals
 from hitl_tui.sources.rows import CONTROL, ERROR, INTERRUPT, START
@@ -38,6 +42,7 @@ def install() -> None:
         (_runner, "run_with_retry", _run_task),
         (_runner, "arun_with_retry", _arun_task),
         (_loop, "prepare_next_tasks", _prepare_tasks),
+        (_loop.PregelLoop, "__init__", _begin_loop),
         (BaseTool, "run", _run_tool),
         (BaseTool, "arun", _arun_tool),
         (ToolNode, "_arun_one", _track_tool),
@@ -60,6 +65,16 @@ def _interrupt(real: Hook) -> Hook:
         return attempt.ask(real, config["configurable"]["__pregel_scratchpad"], value, **options)
 
     return interrupt
+
+
+def _begin_loop(real: Hook) -> Hook:
+    def begin(*args: Any, **kwargs: Any) -> None:
+        is_import = threading.current_thread() is threading.main_thread()  # see server.py
+        if is_import and is_lasting(kwargs["checkpointer"]):
+            raise RunsOnImport
+        real(*args, **kwargs)
+
+    return begin
 
 
 def _prepare_tasks(real: Hook) -> Hook:
@@ -147,12 +162,24 @@ def _guarded(task: Any) -> Iterator[Any]:
         raise RuntimeError(f"The node raised {error!r}") from error
     finally:
         run.attempts.pop(task.id, None)
+    _keep_gate(run, task)
     if is_shown:
         run.ran.append(task.name)
         run.emit("ran", task.name)
     # The node got past its question without an answer, so nobody has approved what follows.
     if (is_decided or encloses) and not run.delivered:
         run.halted = True
+
+
+def _keep_gate(run: Run, task: Any) -> None:
+    """If it were stored as done, the application's next resume would run the call unapproved."""
+    if run.job.is_gate and run.decides(task.id, "resume") and not run.delivered:
+        run.silent.add(task.id)
+        run.abort(
+            "refused",
+            f"{run.job.graph} does not ask about this call: it is not this thread's graph, or its"
+            " interrupt_on has changed. Name the right one with --graph, or reject with --stop.",
+        )
 
 
 def _hold(run: Run, task: Any, keys: set[str]) -> None:
@@ -219,6 +246,7 @@ def _tool_call(kwargs: dict[str, Any]) -> Iterator[list[Any]]:
     if attempt is None or call_id is None:
         yield []
         return
+    _keep_gate(attempt.run, attempt.task)
     attempt.made_calls = True
     if call_id in attempt.earlier_results:
         yield [attempt.earlier_results[call_id]]

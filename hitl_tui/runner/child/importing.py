@@ -13,6 +13,12 @@ from typing import Any
 
 from hitl_tui.model import Refused
 
+UNDER_MAIN = 'Put that part under `if __name__ == "__main__":`'
+
+
+class RunsOnImport(BaseException):
+    """Not an Exception, which the module might catch."""
+
 
 class Importer:
     def __init__(self, root: Path, dependencies: list[str]) -> None:
@@ -95,6 +101,12 @@ def explain(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if is_project_file(frame.filename)]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    if isinstance(error, RunsOnImport):
+        return (
+            f"it runs its graph, on a real database, whenever it is imported{place}. {UNDER_MAIN}."
+        )
+    if isinstance(error, EOFError):
+        return f"it asks for input whenever it is imported{place}. {UNDER_MAIN}."
     if isinstance(error, ModuleNotFoundError):
         place += (
             f". Install it for {sys.executable}, or name the project's interpreter with --python"
@@ -106,7 +118,7 @@ _LIBRARIES = (str(Path(inspect.__file__).parent), str(Path(__file__).parent), "<
 
 
 def is_project_file(filename: str) -> bool:
-    is_example = "/hitl_tui/examples/" in filename
+    is_example = "/hitl_tui/examples/" in Path(filename).as_posix()
     return is_example or not (filename.startswith(_LIBRARIES) or "-packages" in filename)
 
 

@@ -31,6 +31,10 @@ from hitl_tui.sources.rows import BOOKKEEPING
 from hitl_tui.text import is_secret
 
 STARTED_HERE = "hitl_started"
+WRAP = (
+    ". It was given the run's config as {}. If it needs something else, name a function of your"
+    " own that supplies it; that may be a context manager."
+)
 
 
 class Loader:
@@ -152,8 +156,9 @@ class Graph:
             self._store = await self.loader.store(None)
             if self._store is None and self.needs.store:
                 raise Refused(
-                    f"{self.name} uses a store, and was compiled without one. Name it in hitl.toml:"
-                    f'\n  [graphs.{self.name}]\n  store = "app.memory:store"'
+                    f"{self.name} uses a store, and was compiled without one. If a server gave it"
+                    ' one, add "store": {} to langgraph.json for a new, empty one. Else name yours'
+                    f' in hitl.toml:\n  [graphs.{self.name}]\n  store = "MODULE:ATTR"'
                 )
 
     @asynccontextmanager
@@ -163,6 +168,8 @@ class Graph:
             runtime = _ExecutionRuntime(
                 access_context="threads.create_run", store=self._store, context=context
             )
+
+        guessed: list[str] = []
 
         def arguments(factory: Any) -> dict[str, Any]:
             given = {}
@@ -176,12 +183,11 @@ class Graph:
                     given[name] = runtime
                 elif parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                     continue
-                elif (
-                    parameter.default is parameter.empty
-                    or name == "config"
-                    or "runnableconfig" in kind
-                ):
+                elif name == "config" or "runnableconfig" in kind:
                     given[name] = config
+                elif parameter.default is parameter.empty:
+                    given[name] = config
+                    guessed.append(name)
             return given
 
         async with AsyncExitStack() as stack:
@@ -191,7 +197,8 @@ class Graph:
                 )
                 graph = graph.compile() if isinstance(graph, StateGraph) else graph
             except Exception as error:
-                raise Refused(f"{self.spec.path} could not be built: {explain(error)}") from None
+                cause = explain(error) + WRAP.format(" and ".join(guessed)) * bool(guessed)
+                raise Refused(f"{self.spec.path} could not be built: {cause}") from None
             if graph is None:
                 raise Refused(
                     f"{self.spec.path} is a {type(self._target).__name__}, not a graph, a builder,"

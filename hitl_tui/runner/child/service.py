@@ -14,6 +14,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from hitl_tui.model import Pause, Refused
 from hitl_tui.policy.handlers import Handler, consult
 from hitl_tui.runner.child import checks, guards
+from hitl_tui.runner.child.boot import install
 from hitl_tui.runner.child.database import Database, Head
 from hitl_tui.runner.child.execute import execute
 from hitl_tui.runner.child.loading import Graph, Loader
@@ -182,10 +183,8 @@ def _database_at(address: str) -> Database:
     try:
         from hitl_tui.runner.child.postgres import PostgresDatabase
     except ImportError:
-        install = "pip install langgraph-checkpoint-postgres 'psycopg[binary]'"
-        raise Refused(
-            f"{sys.executable} has no PostgreSQL saver. Run this there: {install}"
-        ) from None
+        command = install("langgraph-checkpoint-postgres 'psycopg[binary]'")
+        raise Refused(f"{sys.executable} has no PostgreSQL saver. Run: {command}") from None
     return PostgresDatabase(address)
 
 

@@ -110,6 +110,12 @@ async function guard(config, input, node, work, library) {
   const output = await running;
   // The subgraph no longer has the node, and has ended as if it had been approved.
   if (encloses && !run.reached) throw hold();
+  // If it were stored as done, the application's next resume would run the call unapproved.
+  if (isDecided && run.job.is_gate && name.endsWith(".after_model") && !run.delivered) {
+    const why = "it is not this thread's graph, or its interruptOn has changed";
+    run.verdict = ["refused", `${run.job.graph} does not ask about this call: ${why}. Name the right one with --graph, or reject with --stop.`];
+    throw hold(stored.__interrupt__);
+  }
   if (isShown) (run.ran.push(name), run.emit("ran", name));
   run.halted ||= (isDecided || encloses) && !run.delivered;
   return output;

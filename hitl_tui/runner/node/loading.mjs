@@ -7,6 +7,7 @@ import { guardNodes } from "./guards.mjs";
 import { FORMAT, guarded } from "./hook.mjs";
 
 export const SECRET = /secret|passw|credential|authorization|cookie|bearer|(key|token|auth|dsn|pwd)$/i;
+const NEEDED = ["@langchain/core", "@langchain/langgraph", "@langchain/langgraph-checkpoint-sqlite"];
 const BOOKKEEPING = /^(source|step|parents|writes|run_id|hitl_.*|ls_.*|lc_.*|checkpoint_.*|.*delta.*)$/;
 
 register("./hook.mjs", import.meta.url);
@@ -25,26 +26,28 @@ export class Graph {
     this.require = createRequire(this.file);
   }
 
-  find(name, install) {
+  find(name) {
     try {
       return this.require.resolve(name);
     } catch {
-      throw new Error(`${this.file} cannot find ${name}. Run this in its project: ${install}`);
+      return undefined;
     }
   }
 
   // In the same module format as the graph's own copy, so that their classes are the same ones.
   async library(name) {
-    const file = this.find(name, `npm install ${name.split("/", 2).join("/")}`);
+    const file = this.find(name);
     if (globalThis[FORMAT] === "cjs") return this.require(file);
     return import(pathToFileURL(file.replace(/\.cjs$/, ".js")));
   }
 
   async load() {
     if (!existsSync(this.file)) throw new Error(`There is no file ${this.file}.`);
-    this.find("@langchain/langgraph", "npm install @langchain/langgraph @langchain/core");
-    if (/\.[cm]?tsx?$/.test(this.file) && !hasLoader) {
-      const api = (kind) => this.find(`tsx/${kind}/api`, "npm install --save-dev tsx");
+    const isTypeScript = /\.[cm]?tsx?$/.test(this.file);
+    const missing = [...NEEDED, ...(isTypeScript ? ["tsx"] : [])].filter((name) => !this.find(`${name}/package.json`));
+    if (missing.length) throw new Error(`${this.file} needs more packages. Run this in its project: npm install ${missing.join(" ")}`);
+    if (isTypeScript && !hasLoader) {
+      const api = (kind) => this.find(`tsx/${kind}/api`);
       this.require(api("cjs")).register();
       (await import(pathToFileURL(api("esm").replace(/\.cjs$/, ".mjs")))).register();
       hasLoader = true;
