@@ -10,13 +10,14 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from hitl_tui.desk import standing
+from hitl_tui.desk.following import follow_policy
 from hitl_tui.desk.forks import last_question, plan_fork
 from hitl_tui.desk.jobs import entry_for, job_for, payloads_shown
 from hitl_tui.desk.judge import Judge
 from hitl_tui.desk.plan import NeedsForce, Plan
 from hitl_tui.desk.reading import GONE, Reading, pause_in
 from hitl_tui.desk.remember import to_remember
-from hitl_tui.model import Action, Decision, Entry, Judgement, Pause, Refused, Result, Stale, Thread
+from hitl_tui.model import Action, Decision, Entry, Pause, Refused, Result, Stale, Thread
 from hitl_tui.policy.handlers import Handler
 from hitl_tui.runner.client import Listener
 from hitl_tui.runner.protocol import Job
@@ -121,8 +122,10 @@ class Desk(Reading):
             entry.ignore, entry.others = ignore, planner.others
             result = await self._carry_out(job, entry, listener)
             if remembered and result.ok:
+                from hitl_tui.settings.editing import remember  # tomlkit is slow to import
+
                 try:
-                    self.settings.remember(graph, pause.where, remembered)
+                    remember(self.settings, graph, pause.where, remembered)
                 except Refused as error:
                     result.detail = f"It was not remembered. {error}"
             return result
@@ -222,30 +225,8 @@ class Desk(Reading):
         thread_id = thread_id or str(uuid.uuid4())
         await self.judge.check()
         result = await self._to_the_end(self._start(graph, value, thread_id, listener))
-        judged: dict[str, Judgement | None] = {}
-        while (handlers or self.judge.has_policy) and result.ok and result.pauses:
-            thread = await self.thread(thread_id)
-            await self.judge.judge(
-                [(thread, p) for p in thread.pauses if p.id not in judged], handlers
-            )
-            for pause in thread.pauses:
-                pause.judgement = judged.setdefault(pause.id, pause.judgement)
-            result.pauses = list(thread.pauses)
-            due = [(p, p.judgement) for p in thread.pauses if p.judgement and p.judgement.decision]
-            if not due:
-                return (
-                    result
-                    if thread.pauses or thread.status == "running"
-                    else result.model_copy(update={"outcome": "finished"})
-                )
-            pause, judgement = due[0]
-            decision, judgement.decision = judgement.decision, None
-            assert decision
-            try:
-                step = await self.decide(pause, decision, listener=listener, by=judgement.by)
-                result = step.model_copy(update={"ran": result.ran + step.ran})
-            except Refused as error:  # or a watcher with the same rules came first
-                judgement.why = f"{judgement.by}: {error}"
+        if handlers or self.judge.has_policy:
+            return await follow_policy(self, result, handlers, listener)
         return result
 
     async def _start(
@@ -293,7 +274,7 @@ class Desk(Reading):
                 raise Stale("The thread has moved on since it was shown. Nothing was run.")
             graph = self.graphs.require(thread, graph)
             job = Job(graph=graph, thread_id=thread.id, action=plan.action, head=thread.head)
-            job.by = self.settings.who
+            job.by = self.journal.who
             return await self._carry_out(job, entry_for(job, "fork"), listener)
 
     async def archive(self, pauses: Sequence[Pause], archived: bool = True) -> None:

@@ -18,6 +18,7 @@ from hitl_tui.ui.session import draft_key, session_of
 
 async def always_approve(app: App[Any], pause: Pause) -> None:
     from hitl_tui.policy.rules import Rules
+    from hitl_tui.settings.editing import add_rule
 
     session = session_of(app)
     desk, settings = session.desk, session.desk.settings
@@ -58,6 +59,6 @@ async def always_approve(app: App[Any], pause: Pause) -> None:
         if await app.push_screen_wait(
             Choose("Add this rule?", lines.copy, [("y", "Add the rule")])
         ):
-            settings.add_rule(rule)
+            add_rule(settings, rule)
             desk.judge.read_rules()
             session.autopilot.forget()

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from rich.text import Text
@@ -23,15 +22,17 @@ from hitl_tui.desk.outbox import Activity, Outbox
 from hitl_tui.model import Refused
 from hitl_tui.render.lines import say
 from hitl_tui.text import count, one_line, visible
-from hitl_tui.ui import keys, themes
+from hitl_tui.ui import keys, status, themes
 from hitl_tui.ui.bars import Bar, TabBar
 from hitl_tui.ui.deciding import READ_ONLY
 from hitl_tui.ui.dialogs import Choose
 from hitl_tui.ui.history import HistoryScreen
 from hitl_tui.ui.inbox_view import InboxView
+from hitl_tui.ui.log_view import LogView
 from hitl_tui.ui.new_run import NewRun
-from hitl_tui.ui.other_views import LogView, RunsView, ThreadsView, activity_line
+from hitl_tui.ui.runs_view import RunsView, activity_line
 from hitl_tui.ui.session import Session
+from hitl_tui.ui.threads_view import ThreadsView
 from hitl_tui.ui.typeahead import Typeahead
 
 VIEWS = (InboxView, ThreadsView, LogView, RunsView)
@@ -155,41 +156,14 @@ class HitlApp(App[None]):
             self._draw_bars()
 
     def _draw_bars(self) -> None:
-        inbox, outbox, settings = (
-            self.session.inbox,
-            self.session.outbox,
-            self.session.desk.settings,
-        )
-        running, waiting = outbox.in_state("running"), inbox.waiting
-        name = Text.assemble(
-            ("hitl-tui ", "bold"), (f" {one_line(Path(settings.db).name, 16)}   ", "dim")
-        )
-        labels = (f"Inbox {waiting:,}", f"Threads {len(inbox.threads):,}", "Log", "Runs")
-        self.header.show_tabs(labels, self.view, name)
-        live = (
-            ("✗ not live", "bold red")
-            if inbox.problem
-            else ("◌ reading", "yellow")
-            if inbox.loading
-            else ("● live", "green")
-        )
-        note = f"{len(running)} running  " if running else "read-only  " * settings.read_only
-        self.header.show(right=Text.assemble((note, "cyan"), live))
-
-        right = Text(one_line(inbox.problem or ""), "red")
-        for thread_id, who in list(inbox.deciding.items())[-1:] if not inbox.problem else ():
-            right = Text(one_line(f"{who} is deciding {thread_id}"), "cyan")
-        for activity in (outbox.in_state("waiting") or running)[-1:]:
-            undo = f" · {settings.keys.get('undo', 'u')} undo" * (activity.state == "waiting")
-            right = Text.assemble(
-                f"{one_line(activity.title, 18)} ", activity_line(activity), (undo, "bold yellow")
-            )
-        self.status.show(right=right)
-
+        session, waiting = self.session, self.session.inbox.waiting
+        self.header.show_tabs(status.tabs(session), self.view, status.title(session))
+        self.header.show(right=status.liveness(session))
+        self.status.show(right=status.going_on(session))
         if waiting != self._waiting and self._driver:
             self._driver.write(f"\x1b]2;({waiting}) hitl-tui\x07")
             self._waiting = waiting
-        if inbox.take_arrivals() and settings.bell:
+        if session.inbox.take_arrivals() and session.desk.settings.bell:
             self.bell()
 
     def _show_status(self, text: Text) -> None:

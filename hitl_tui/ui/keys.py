@@ -15,9 +15,9 @@ def bindings_by_place(app: App[Any]) -> dict[str, list[Binding]]:
     from hitl_tui.ui.editor import Editor
     from hitl_tui.ui.history import HistoryScreen
     from hitl_tui.ui.inbox_view import InboxView
-    from hitl_tui.ui.other_views import RunsView
     from hitl_tui.ui.pickers import Calls
     from hitl_tui.ui.rows import Rows
+    from hitl_tui.ui.runs_view import RunsView
 
     places: dict[str, Any] = {
         "Inbox": InboxView,

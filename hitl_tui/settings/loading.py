@@ -1,176 +1,23 @@
-"""Settings, gathered from `langgraph.json`, `hitl.toml` and the command line."""
+"""Gathers the settings from langgraph.json, hitl.toml and the command line."""
 
-import getpass
 import json
 import os
 import re
 import sys
 import tomllib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TypeVar
 from urllib.parse import quote
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import ValidationError
 
 from hitl_tui.model import Model, Refused
-from hitl_tui.text import parse_json, seconds_of, without_password
+from hitl_tui.settings.tables import GraphSettings, OwnFile, ServerFile, Settings
+from hitl_tui.text import parse_json, without_password
 
 OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
 GENERIC_NAMES = ("graph", "app", "builder", "workflow")
-
-
-class Table(Model):
-    model_config = ConfigDict(extra="forbid")
-
-
-class NodeSettings(Table):
-    # TOML has no null, so None means "not set".
-    approve: JsonValue = None
-    reject: JsonValue = None
-    ignore: list[str] = []
-
-
-class GraphSettings(NodeSettings):
-    path: str | None = None
-    store: str | None = None
-    context: dict[str, Any] | str | None = None
-    configurable: dict[str, Any] = {}
-    recursion_limit: int | None = Field(default=None, ge=1)
-    headers: dict[str, str] = {}
-    resume: Literal["state", "message"] = "state"
-    nodes: dict[str, NodeSettings] = {}
-
-
-Seconds = Annotated[float, BeforeValidator(lambda given: seconds_of(str(given)))]
-
-
-class RuleSettings(Table):
-    name: str = Field(min_length=1)
-    when: str
-    action: Literal["approve", "reject", "ask"]
-    message: str = ""
-    value: JsonValue = None
-    after: Seconds = 0
-
-
-class NotifySettings(Table):
-    urls: list[str] = []
-    overdue: Seconds = 0
-
-
-class OwnFile(Table):
-    db: str = "checkpoints.db"
-    server: str | None = None
-    python: str | None = None
-    operator: str | None = None
-    undo_seconds: float = Field(default=3, ge=0, le=600)
-    concurrency: int = Field(default=64, ge=1, le=256)
-    bell: bool = False
-    theme: str = "hitl-dark"
-    keys: dict[str, str] = {}
-    graphs: dict[str, GraphSettings] = {}
-    rules: list[RuleSettings] = []
-    handlers: list[str] = []
-    handler_seconds: float = Field(default=10, gt=0)
-    most_in_a_row: int = Field(default=25, ge=1)
-    notify: NotifySettings = Field(default_factory=NotifySettings)
-
-
-def _path_of(entry: Any) -> Any:
-    return entry.get("path") if isinstance(entry, dict) else entry
-
-
-class ServerFile(Model):
-    graphs: dict[str, Annotated[str, BeforeValidator(_path_of)]] = {}
-    dependencies: list[str] = []
-    env: dict[str, Any] | str | None = None
-    store: dict[str, Any] | None = None
-    checkpointer: dict[str, Any] | None = None
-
-
-class Settings(OwnFile):
-    """Everything in one place. `db` and `python` are absolute; specs are relative to `root`."""
-
-    root: Path
-    file: Path  # the hitl.toml that is read, or would be written
-    address: str = Field(repr=False)  # `db`, with the password that `db` hides
-    project: ServerFile = Field(default_factory=ServerFile)
-    read_only: bool = False
-
-    @property
-    def graph_names(self) -> list[str]:
-        return [name for name, graph in self.graphs.items() if graph.path]
-
-    @property
-    def who(self) -> str:
-        try:
-            return self.operator or getpass.getuser()
-        except (KeyError, OSError):  # as in a container, whose user has no name
-            return "unnamed user"
-
-    def environment(self) -> dict[str, str]:
-        """The variables that `langgraph.json` sets for graphs."""
-        from dotenv import dotenv_values
-
-        env = self.project.env or {}
-        if isinstance(env, str):
-            try:
-                env = dotenv_values(self.root / env, encoding="utf-8-sig")
-            except (OSError, UnicodeError) as error:
-                raise Refused(f"Cannot read {self.root / str(env)} as UTF-8: {error}") from None
-        return {key: str(value) for key, value in env.items() if value is not None}
-
-    def remember(self, graph: str, node: str, values: dict[str, Any]) -> None:
-        import tomlkit
-
-        with self._editing() as table:
-            for key, holds_tables in (
-                ("graphs", True),
-                (graph, True),
-                ("nodes", True),
-                (node, False),
-            ):
-                if key not in table:
-                    inline = isinstance(table, tomlkit.items.InlineTable)
-                    table[key] = tomlkit.inline_table() if inline else tomlkit.table(holds_tables)
-                table = table[key]
-            for key, value in values.items():
-                if isinstance(value, dict):
-                    value, fields = tomlkit.inline_table(), value
-                    value.update(fields)
-                table[key] = value
-        nodes = self.graphs[graph].nodes
-        nodes[node] = nodes.get(node, NodeSettings()).model_copy(update=values)
-
-    def add_rule(self, rule: RuleSettings) -> None:
-        import tomlkit
-
-        fields = rule.model_dump(exclude_unset=True)
-        fields["when"] = tomlkit.string(
-            rule.when, literal=rule.when.isprintable() and "'" not in rule.when
-        )
-        with self._editing() as document:
-            document.setdefault("rules", tomlkit.aot()).append(fields)
-        self.rules.append(rule)
-
-    @contextmanager
-    def _editing(self) -> Iterator[Any]:
-        """hitl.toml, with its comments and layout kept. It is replaced whole, or not at all."""
-        import tomlkit
-
-        try:
-            document = tomlkit.parse(_read(self.file) if self.file.exists() else "")
-            yield document
-            file = self.file.resolve()
-            draft = file.with_name(f".{file.name}.{os.getpid()}")
-            draft.touch(file.stat().st_mode & 0o777 if file.exists() else 0o666)
-            ending = "\r\n" if file.exists() and b"\r\n" in file.read_bytes() else "\n"
-            draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline=ending)
-            draft.replace(file)
-        except (OSError, ValueError) as error:
-            raise Refused(f"Cannot update {self.file}: {error}") from None
 
 
 def load(
@@ -236,7 +83,7 @@ def _is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
@@ -249,7 +96,7 @@ M = TypeVar("M", bound=Model)
 def _parse(model: type[M], path: Path) -> M:
     if not path.exists():
         return model()
-    text = _read(path)
+    text = read_text(path)
     try:
         data = parse_json(text, str(path)) if _is_json(path) else tomllib.loads(text)
         return model.model_validate(data)

@@ -1,0 +1,60 @@
+"""Adds to hitl.toml, and to the settings in use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from hitl_tui.model import Refused
+from hitl_tui.settings.loading import read_text
+from hitl_tui.settings.tables import NodeSettings, RuleSettings, Settings
+
+
+def remember(settings: Settings, graph: str, node: str, values: dict[str, Any]) -> None:
+    with _editing(settings.file) as table:
+        for key, holds_tables in (
+            ("graphs", True),
+            (graph, True),
+            ("nodes", True),
+            (node, False),
+        ):
+            if key not in table:
+                inline = isinstance(table, tomlkit.items.InlineTable)
+                table[key] = tomlkit.inline_table() if inline else tomlkit.table(holds_tables)
+            table = table[key]
+        for key, value in values.items():
+            if isinstance(value, dict):
+                value, fields = tomlkit.inline_table(), value
+                value.update(fields)
+            table[key] = value
+    nodes = settings.graphs[graph].nodes
+    nodes[node] = nodes.get(node, NodeSettings()).model_copy(update=values)
+
+
+def add_rule(settings: Settings, rule: RuleSettings) -> None:
+    fields = rule.model_dump(exclude_unset=True)
+    fields["when"] = tomlkit.string(
+        rule.when, literal=rule.when.isprintable() and "'" not in rule.when
+    )
+    with _editing(settings.file) as document:
+        document.setdefault("rules", tomlkit.aot()).append(fields)
+    settings.rules.append(rule)
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[Any]:
+    """hitl.toml, with its comments and layout kept. It is replaced whole, or not at all."""
+    try:
+        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        yield document
+        file = path.resolve()
+        draft = file.with_name(f".{file.name}.{os.getpid()}")
+        draft.touch(file.stat().st_mode & 0o777 if file.exists() else 0o666)
+        ending = "\r\n" if file.exists() and b"\r\n" in file.read_bytes() else "\n"
+        draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline=ending)
+        draft.replace(file)
+    except (OSError, ValueError) as error:
+        raise Refused(f"Cannot update {path}: {error}") from None

@@ -1,0 +1,112 @@
+"""What hitl.toml and langgraph.json may hold."""
+
+import getpass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+
+from hitl_tui.model import Model, Refused
+from hitl_tui.text import seconds_of
+
+
+class Table(Model):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NodeSettings(Table):
+    # TOML has no null, so None means "not set".
+    approve: JsonValue = None
+    reject: JsonValue = None
+    ignore: list[str] = []
+
+
+class GraphSettings(NodeSettings):
+    path: str | None = None
+    store: str | None = None
+    context: dict[str, Any] | str | None = None
+    configurable: dict[str, Any] = {}
+    recursion_limit: int | None = Field(default=None, ge=1)
+    headers: dict[str, str] = {}
+    resume: Literal["state", "message"] = "state"
+    nodes: dict[str, NodeSettings] = {}
+
+
+Seconds = Annotated[float, BeforeValidator(lambda given: seconds_of(str(given)))]
+
+
+class RuleSettings(Table):
+    name: str = Field(min_length=1)
+    when: str
+    action: Literal["approve", "reject", "ask"]
+    message: str = ""
+    value: JsonValue = None
+    after: Seconds = 0
+
+
+class NotifySettings(Table):
+    urls: list[str] = []
+    overdue: Seconds = 0
+
+
+class OwnFile(Table):
+    db: str = "checkpoints.db"
+    server: str | None = None
+    python: str | None = None
+    operator: str | None = None
+    undo_seconds: float = Field(default=3, ge=0, le=600)
+    concurrency: int = Field(default=64, ge=1, le=256)
+    bell: bool = False
+    theme: str = "hitl-dark"
+    keys: dict[str, str] = {}
+    graphs: dict[str, GraphSettings] = {}
+    rules: list[RuleSettings] = []
+    handlers: list[str] = []
+    handler_seconds: float = Field(default=10, gt=0)
+    most_in_a_row: int = Field(default=25, ge=1)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
+
+
+def _path_of(entry: Any) -> Any:
+    return entry.get("path") if isinstance(entry, dict) else entry
+
+
+class ServerFile(Model):
+    graphs: dict[str, Annotated[str, BeforeValidator(_path_of)]] = {}
+    dependencies: list[str] = []
+    env: dict[str, Any] | str | None = None
+    store: dict[str, Any] | None = None
+    checkpointer: dict[str, Any] | None = None
+
+
+class Settings(OwnFile):
+    """Everything in one place. `db` and `python` are absolute; specs are relative to `root`."""
+
+    root: Path
+    file: Path  # the hitl.toml that is read, or would be written
+    address: str = Field(repr=False)  # `db`, with the password that `db` hides
+    project: ServerFile = Field(default_factory=ServerFile)
+    read_only: bool = False
+
+    @property
+    def graph_names(self) -> list[str]:
+        return [name for name, graph in self.graphs.items() if graph.path]
+
+    @property
+    def who(self) -> str:
+        try:
+            return self.operator or getpass.getuser()
+        except (KeyError, OSError):  # as in a container, whose user has no name
+            return "unnamed user"
+
+    def environment(self) -> dict[str, str]:
+        """The variables that `langgraph.json` sets for graphs."""
+        from dotenv import dotenv_values
+
+        env = self.project.env or {}
+        if isinstance(env, str):
+            try:
+                env = dotenv_values(self.root / env, encoding="utf-8-sig")
+            except (OSError, UnicodeError) as error:
+                raise Refused(f"Cannot read {self.root / str(env)} as UTF-8: {error}") from None
+        return {key: str(value) for key, value in env.items() if value is not None}

@@ -1,0 +1,44 @@
+"""What the bars at the top and the bottom say."""
+
+from pathlib import Path
+
+from rich.text import Text
+
+from hitl_tui.text import one_line
+from hitl_tui.ui.runs_view import activity_line
+from hitl_tui.ui.session import Session
+
+
+def title(session: Session) -> Text:
+    name = one_line(Path(session.desk.settings.db).name, 16)
+    return Text.assemble(("hitl-tui ", "bold"), (f" {name}   ", "dim"))
+
+
+def tabs(session: Session) -> tuple[str, ...]:
+    inbox = session.inbox
+    return f"Inbox {inbox.waiting:,}", f"Threads {len(inbox.threads):,}", "Log", "Runs"
+
+
+def liveness(session: Session) -> Text:
+    running = len(session.outbox.in_state("running"))
+    note = f"{running} running  " if running else "read-only  " * session.desk.settings.read_only
+    if session.inbox.problem:
+        sign = "✗ not live", "bold red"
+    else:
+        sign = ("◌ reading", "yellow") if session.inbox.loading else ("● live", "green")
+    return Text.assemble((note, "cyan"), sign)
+
+
+def going_on(session: Session) -> Text:
+    """Our own latest decision, else what is wrong, else someone else's decision."""
+    inbox, outbox = session.inbox, session.outbox
+    if ours := outbox.in_state("waiting") or outbox.in_state("running"):
+        activity, key = ours[-1], session.desk.settings.keys.get("undo", "u")
+        undo = f" · {key} undo" if activity.state == "waiting" else ""
+        return Text.assemble(
+            f"{one_line(activity.title, 18)} ", activity_line(activity), (undo, "bold yellow")
+        )
+    if inbox.deciding and not inbox.problem:
+        thread_id, who = next(reversed(inbox.deciding.items()))
+        return Text(one_line(f"{who} is deciding {thread_id}"), "cyan")
+    return Text(one_line(inbox.problem or ""), "red")

@@ -1,0 +1,58 @@
+"""Every thread, the latest first."""
+
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+
+from rich.text import Text
+
+from hitl_tui.conventions import summary
+from hitl_tui.desk.filters import select_threads
+from hitl_tui.desk.standing import status_of
+from hitl_tui.model import Refused, Thread
+from hitl_tui.render.lines import KINDS, Line, say
+from hitl_tui.render.results import outcome_text
+from hitl_tui.render.values import state_lines
+from hitl_tui.text import age, one_line
+from hitl_tui.ui.list_view import ListView
+from hitl_tui.ui.rows import cell
+from hitl_tui.ui.session import session_of
+
+
+class ThreadsView(ListView[Thread]):
+    title, hint, nothing = (
+        "Threads",
+        "text, graph: status: thread: age:<1d",
+        "There are no threads.",
+    )
+    thread_of = attrgetter("id")
+
+    async def items(self, query: str) -> list[Thread]:
+        session = session_of(self)
+        threads = select_threads(list(session.inbox.threads.values()), query, session.desk)
+        return sorted(threads, key=attrgetter("updated_at"), reverse=True)
+
+    def draw(self, item: Thread, width: int) -> Text:
+        status, graph = status_of(item), session_of(self).desk.graphs.graph_of(item)
+        sign, style = KINDS.get(status, ("", ""))  # type: ignore[call-overload]
+        label = Text(f"{sign} {status}", style) if sign else outcome_text(status)
+        label.truncate(14, pad=True)
+        graph_cell = (f"{cell(graph or '–', 10)} ", "blue")
+        return Text.assemble(
+            (f"{age(item.updated_at):>4} ", "dim"), graph_cell, label, one_line(item.id)
+        )
+
+    async def describe(self, item: Thread) -> Callable[[], Iterable[Line]]:
+        try:
+            state = await session_of(self).desk.state(item)
+        except Refused as error:
+            return lambda why=str(error): say(why, "yellow")  # type: ignore[misc]
+
+        def lines() -> Iterable[Line]:
+            yield from say(f"Step {item.step}, {status_of(item)}", "bold")
+            for pause in item.pauses:
+                yield Line(
+                    Text(summary(pause)), Text(f"{KINDS[pause.kind][0]} ", KINDS[pause.kind][1])
+                )
+            yield from state_lines(state)
+
+        return lines
