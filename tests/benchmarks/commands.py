@@ -3,15 +3,15 @@
 import json
 
 from tests.benchmarks import corpus
-from tests.benchmarks.measure import compare, fresh, ours, report, scratch_copy, stock, timed
+from tests.benchmarks.measure import compare, fresh, in_memory, ours, report, scratch_copy, stock, timed
 
 
 def listing(folder, size):
     for threads in (size(1000), size(100_000)):
         db = fresh(corpus.mixed(folder, threads))
-        theirs, expected, _ = timed(stock("list", db))
+        theirs, expected, _ = timed(stock("list", in_memory(db)))
         for turn in ("first", "again"):
-            mine, found, memory = timed(ours(db, "list", "--json"))
+            mine, found, memory = timed(ours(in_memory(db), "list", "--json"))
             assert len(json.loads(found)) == len(json.loads(expected))
             compare(
                 f"list, {threads:,} threads, {db.stat().st_size >> 20:,} MB, {turn}",

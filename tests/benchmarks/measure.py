@@ -58,5 +58,13 @@ def fresh(db):
     return db
 
 
+def in_memory(db):
+    """So that neither side waits for the disk."""
+    with db.open("rb") as file:
+        while file.read(1 << 24):
+            pass
+    return db
+
+
 def scratch_copy(db):
     return fresh(shutil.copyfile(db, db.with_name("scratch.db")))

@@ -49,7 +49,7 @@ def watch(db, saver_class, name):
         app.shows("● live")
         compiled, delays = graph.support.compile(saver), []
         app.press("/770000", "0 matching")
-        for number in range(40):
+        for number in range(30):
             app.drain(0.1 + number % 7 / 100)
             config = {"configurable": {"thread_id": f"new-{number}"}}
             compiled.invoke(corpus.ticket(77_000_000 + number), config)
@@ -61,7 +61,7 @@ def watch(db, saver_class, name):
             app.drain(0.1)
         share = (app.cpu_seconds() - before) / (time.perf_counter() - began)
         report(f"idle, {name}", f"{share:.1%} of a core")
-        for number in range(40):
+        for number in range(30):
             saver.delete_thread(f"new-{number}")
 
 
