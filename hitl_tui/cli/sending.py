@@ -113,7 +113,7 @@ async def _explain_value(desk: Desk, id: str, why: str) -> None:
         lines += heading("Send the value that means yes; with --remember, it is used from now on:")
         lines += say(f"  hitl-tui approve {id} --value JSON --remember{again}")
         lines += say("JSON is true only if the node tests `if answer:`.", "dim")
-    elif convention.calls and all("respond" in call.allowed for call in convention.calls):
+    elif convention.takes_reply:
         lines += say(f"Reply to it:\n  hitl-tui answer {id} --text TEXT{again}")
     else:
         draft = shlex.quote(to_json(convention.draft()))
@@ -135,6 +135,8 @@ async def _send_many(
     results: list[tuple[Pause, Result]] = []
 
     def show(pause: Pause, result: Result) -> None:
+        if not as_json:  # 500 parallel questions would each keep the other 499
+            del result.pauses[1:]
         results.append((pause, result))
         progress = f"[{len(results):>{len(str(len(pauses)))}}/{len(pauses)}]"
         line = one_line(f"{progress} {pause.id}  {pause.thread_id}  ")

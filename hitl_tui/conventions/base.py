@@ -60,6 +60,10 @@ class Convention:
     def fits(cls, value: Any, schema: Any) -> bool:
         return True
 
+    @property
+    def takes_reply(self) -> bool:
+        return bool(self.calls) and all("respond" in call.allowed for call in self.calls)
+
     def summary(self) -> str:
         if isinstance(self.value, str):
             return one_line(self.value)

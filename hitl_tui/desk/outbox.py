@@ -52,6 +52,7 @@ class Outbox:
 
         async def work(activity: Activity) -> None:
             def report(order: Order, result: Result) -> None:
+                del result.pauses[1:]  # only the first is shown, and there may be hundreds
                 activity.results.append((order, result))
                 if result.outcome in ("refused", "unconfirmed"):  # it is back, under the same id
                     self.taken.discard(order.pause.id)

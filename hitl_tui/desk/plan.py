@@ -44,9 +44,8 @@ def decisions_of(pause: Pause) -> list[Verb]:
 
 
 def _untold(convention: Convention) -> str:
-    can_reply = convention.calls and all("respond" in call.allowed for call in convention.calls)
-    way = " To give it feedback, reply instead of rejecting." if can_reply else ""
-    return f"This graph's no has no room for a message, so only the journal keeps it.{way}"
+    way = " To give it feedback, reply instead of rejecting." * convention.takes_reply
+    return f"The graph is not told your message: only the journal keeps it.{way}"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,16 @@
 import json
 
 from tests.benchmarks import corpus
-from tests.benchmarks.measure import compare, fresh, in_memory, ours, report, scratch_copy, stock, timed
+from tests.benchmarks.measure import (
+    compare,
+    fresh,
+    in_memory,
+    ours,
+    report,
+    scratch_copy,
+    stock,
+    timed,
+)
 
 
 def listing(folder, size):

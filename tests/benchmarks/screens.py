@@ -47,6 +47,13 @@ def postgres(folder, size):
 def watch(db, saver_class, name):
     with terminal(*ours(db)) as app, saver_class.from_conn_string(str(db)) as saver:
         app.shows("● live")
+        time.sleep(3)  # for the graph
+        app.settles()
+        before, began = app.cpu_seconds(), time.perf_counter()
+        for _ in range(50):
+            app.drain(0.1)
+        share = (app.cpu_seconds() - before) / (time.perf_counter() - began)
+        report(f"idle, {name}", f"{share:.1%} of a core")
         compiled, delays = graph.support.compile(saver), []
         app.press("/770000", "0 matching")
         for number in range(30):
@@ -55,12 +62,6 @@ def watch(db, saver_class, name):
             compiled.invoke(corpus.ticket(77_000_000 + number), config)
             delays.append(app.shows(f"{77_000_000 + number} EUR", time.perf_counter()))
         report(f"commit to screen, {name}", spread(delays))
-        time.sleep(2)
-        before, began = app.cpu_seconds(), time.perf_counter()
-        for _ in range(50):
-            app.drain(0.1)
-        share = (app.cpu_seconds() - before) / (time.perf_counter() - began)
-        report(f"idle, {name}", f"{share:.1%} of a core")
         for number in range(30):
             saver.delete_thread(f"new-{number}")
 

@@ -141,3 +141,17 @@ async def test_calls_that_wait_together_share_the_next_trip():
     first.cancel()
     gate.set()
     assert (await later, trips) == ([2, 3], [[1], [2, 3]])
+
+
+async def test_checks_that_queue_on_a_locked_file_wait_only_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("hitl_tui.runner.child.database.SECONDS_BEFORE", 0.05)
+    (tmp_path / "x.db").touch()
+    database, statements = Database(str(tmp_path / "x.db")), []
+    async with database.connected():
+        await database.call(lambda: database.saver(None).conn.set_trace_callback(statements.append))
+        with closing(sqlite3.connect(database.path)) as application:
+            application.execute("BEGIN IMMEDIATE")
+            checks = (database.call(database.check_writable, False) for _ in range(3))
+            results = await asyncio.gather(*checks, return_exceptions=True)
+    assert all("locked" in str(result) for result in results)
+    assert statements.count("PRAGMA busy_timeout = 50.0") == 1

@@ -49,6 +49,7 @@ class Database:
         self._lock = threading.RLock()
         self._users = 0
         self._db: Any = None
+        self._gave_up_at = 0.0
         self._thread = ThreadPoolExecutor(1, "saver")  # the connection serves one call at a time
         self._call: Together[Call, Any] = Together(self._in_thread)
 
@@ -129,11 +130,14 @@ class Database:
         if self._db.in_transaction:  # which has written
             return
         with self._explained():
-            self._db.execute(f"PRAGMA busy_timeout = {SECONDS_BEFORE * 1000}")
+            # Those who queued behind a check that gave up have waited as long as it has.
+            patience = SECONDS_BEFORE if time.monotonic() - self._gave_up_at > 1 else 0
+            self._db.execute(f"PRAGMA busy_timeout = {patience * 1000}")
             try:
                 self._db.execute("DELETE FROM writes WHERE 0")
             except sqlite3.Error:
                 self._db.rollback()
+                self._gave_up_at = time.monotonic() if patience else self._gave_up_at
                 raise
             finally:
                 self._db.execute(f"PRAGMA busy_timeout = {SECONDS_DURING * 1000}")
