@@ -6,7 +6,17 @@ from typing import Any, Literal, NamedTuple
 from hitl_tui.text import brief, one_line
 
 Choice = Literal["approve", "edit", "reject", "respond"]
-HEADLINES = ("question", "message", "prompt", "ask", "title", "summary", "description", "text")
+HEADLINES = (
+    "question",
+    "message",
+    "prompt",
+    "ask",
+    "instruction",
+    "title",
+    "summary",
+    "description",
+    "text",
+)
 
 
 class Send(NamedTuple):

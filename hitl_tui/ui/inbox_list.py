@@ -92,11 +92,12 @@ class InboxList(Frame):
         countdown = (
             f"{judged.due_verb} in {time_left(judged.due)} · " if judged and judged.due else ""
         )
-        thread = f"{cell(pause.thread_id, 12)} " if width > 72 else ""
+        graph = cell(pause.graph or "–", min(self._graph_width, max(width // 3, 14)))
+        thread = f"{cell(pause.thread_id, 12)} " if width - len(graph) > 60 else ""
         return Text.assemble(
             ("◆" if item.id in self.marked else " ", "bold magenta"),
             (f"{age(pause.paused_at):>3} ", "dim"),
-            (f"{cell(pause.graph or '–', min(self._graph_width, max(width // 3, 14)))} ", "blue"),
+            (f"{graph} ", "blue"),
             (thread, "dim"),
             (f"{sign} ", f"bold {style}"),
             (countdown, "cyan"),
