@@ -54,8 +54,8 @@ def node_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 async def node_desk(node_folder):
-    names = "plain subgraph send functional breakpoints paying routed agent batched".split()  # noqa: SIM905
-    toml = "".join(f'[graphs.js_{name}]\npath = "zoo.mjs:{name}"\n' for name in names)
+    names = "plain subgraph send functional breakpoints paying routed agent batched unreviewed"
+    toml = "".join(f'[graphs.js_{name}]\npath = "zoo.mjs:{name}"\n' for name in names.split())
     async with open_desk(node_folder, toml, []) as desk:
         yield desk
 

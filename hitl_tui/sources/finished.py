@@ -36,8 +36,8 @@ class Finished:
             self._now.add(digest)
         return digest in self._before
 
-    def add(self, key: HeadKey) -> None:
-        self._now.add(_hash(key))
+    def add(self, keys: list[HeadKey]) -> None:
+        self._now.update(map(_hash, keys))
 
     def save(self) -> None:
         """After a whole scan. Heads that it did not meet are forgotten."""

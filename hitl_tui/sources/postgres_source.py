@@ -86,10 +86,10 @@ class PostgresSource(RowSource):
         if began < self._not_before and not surely:
             return set()
 
-        def look(rows: PostgresRows) -> tuple[set[str] | None]:
+        def look(rows: PostgresRows) -> tuple[set[str] | None, Any, set[Any]]:
             now, before = rows.all(_NOW)[0], self._now
             if before is None or now[2] != before[2]:  # the table is new, or was truncated
-                return (None,)
+                return None, before, self._seen
             changed: set[str] = set()
             if now[0] != before[0]:
                 # From the oldest transaction that was still open at the last look.
@@ -103,9 +103,11 @@ class PostgresSource(RowSource):
             if now[3] != before[3]:
                 heads = rows.head_ids()
                 changed |= {id for id, thread in known.items() if heads.get(id) != thread.head}
-            self._now, self._seen = now, written
-            return (changed,)
+            return changed, now, written
 
         found = await self._query(look)
         self._not_before = time.monotonic() + max(POLL_SECONDS, REST * (time.monotonic() - began))
-        return found[0] if found else set(known)
+        if found is None:
+            return set(known)
+        changed, self._now, self._seen = found  # only now, since a look that fails is made again
+        return changed

@@ -100,27 +100,27 @@ class RowSource(Source):
     async def waiting(self) -> AsyncIterator[list[Thread]]:
         finished = Finished(self._name)
 
-        def read(reader: Reader, keys: list[HeadKey]) -> list[Thread]:
-            found, keys = [], [key for key in keys if not finished.has(key)]
-            for key, row in zip(keys, reader.rows.heads_at(keys), strict=True):
+        def read(reader: Reader, keys: list[HeadKey]) -> tuple[list[Thread], list[HeadKey]]:
+            keys = [key for key in keys if not finished.has(key)]
+            threads, ended = [], set()
+            for row in reader.rows.heads_at(keys):
                 head = Snapshot(reader, row)
                 if has_finished(head):
-                    finished.add(key)
+                    ended.add(row.thread_id)
                 elif (thread := thread_at(reader, head)).pauses:
-                    found.append(thread)
-            return found
+                    threads.append(thread)
+            return threads, [key for key in keys if key[0] in ended]
 
-        async for threads in self._batches(read):
+        async for threads, ended in self._batches(read):
+            finished.add(ended)
             yield threads
         finished.save()
 
-    async def _batches(
-        self, read: Callable[[Reader, list[HeadKey]], list[Thread]]
-    ) -> AsyncIterator[list[Thread]]:
+    async def _batches(self, read: Callable[[Reader, list[HeadKey]], T]) -> AsyncIterator[T]:
         """Small at first, so that a screen has something to show at once."""
         last, size = None, FIRST_BATCH
 
-        def batch(reader: Reader) -> tuple[str, list[Thread]] | None:
+        def batch(reader: Reader) -> tuple[str, T] | None:
             keys = reader.rows.head_keys(last, size)
             return (keys[-1][0], read(reader, keys)) if keys else None
 

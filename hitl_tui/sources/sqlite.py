@@ -141,6 +141,8 @@ class SqliteRows:
 def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T | None:
     """Run `work` on one view of the file, or return None if it has no tables yet.
 
+    If the file is written meanwhile, `work` may be run again, so it must change nothing.
+
     No connection outlives the call. One that stayed open would keep the application from folding
     its write-ahead log into the file on exit, so that a copy of the file would lack the last runs.
     """

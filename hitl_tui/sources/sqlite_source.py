@@ -1,6 +1,7 @@
 """A SQLite file as a source. It is watched by its size and time, and opened only to be read."""
 
 import asyncio
+import copy
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -57,19 +58,25 @@ class SqliteSource(RowSource):
             return None
         self._owes_count |= self._touches.is_busy
 
-        def look(rows: sqlite.SqliteRows) -> set[str] | None:
-            written = position.advance(rows)
+        def look(rows: sqlite.SqliteRows) -> tuple[Position, set[str], bool] | None:
+            moved = copy.copy(position)  # a look may be thrown away, and made again
+            written = moved.advance(rows)
+            if written is None:
+                return None
             wait = LATEST_COUNT_SECONDS if written else COUNT_SECONDS
-            if written is not None and self._owes_count and now - self._counted_at > wait:
-                self._counted_at, self._owes_count = now, False
-                if not position.adds_up(rows):
-                    heads = rows.head_ids()
-                    written.update(id for id, t in known.items() if heads.pop(id, None) != t.head)
-                    written.update(heads)
-            return written
+            counts = self._owes_count and time.monotonic() - self._counted_at > wait
+            if counts and not moved.adds_up(rows):
+                heads = rows.head_ids()
+                written.update(id for id, t in known.items() if heads.pop(id, None) != t.head)
+                written.update(heads)
+            return moved, written, counts
 
-        now = time.monotonic()
-        return await self._query(look, patience=0.5)
+        if (found := await self._query(look, patience=0.5)) is None:
+            return None
+        self._position, written, has_counted = found
+        if has_counted:
+            self._counted_at, self._owes_count = time.monotonic(), False
+        return written
 
 
 def _inode(stamp: Stamp) -> int | None:

@@ -1,6 +1,7 @@
 """The live inbox stays true, whatever happens to the file."""
 
 import asyncio
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -124,3 +125,20 @@ async def test_another_operator_s_crash_shows_as_unconfirmed(inbox):
     await shows(inbox, "ok?")
     await thread.cli("answer", inbox.items[0].id, "true", status=1)
     await until(lambda: [item.pause.kind for item in inbox.items] == ["unconfirmed"])
+
+
+async def test_a_look_that_is_made_again_loses_nothing(own_desk, monkeypatch):
+    inbox = Inbox(own_desk(graphs=[]))
+    await inbox.poll()
+    await inbox.poll(now=True)
+    await ask(inbox, "a")
+    advance = changes.Position.advance
+
+    def advance_as_the_file_is_written(position, rows):
+        monkeypatch.undo()
+        os.utime(inbox.desk.settings.db, ns=(1, 1))
+        return advance(position, rows)
+
+    monkeypatch.setattr(changes.Position, "advance", advance_as_the_file_is_written)
+    await inbox.poll(now=True)
+    assert [item.pause.value for item in inbox.items] == ["a"]
