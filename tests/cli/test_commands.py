@@ -276,6 +276,17 @@ async def test_hostile_text_is_shown_visibly_and_kept_exactly(own_desk):
     assert thread.effects == [[HOSTILE, HOSTILE]]
 
 
+async def test_show_says_where_it_cuts_a_long_payload(case):
+    thread = await case("line").set("rows", {"rows": [*range(3000)]}).app({"a": ["ask-file rows"]})
+    id = (await thread.pause()).id
+    shown = await thread.cli("show", id, "--read-only")
+    assert "cut after 2,000 lines" in shown and "Decisions" in shown
+    assert (
+        len(json.loads(await thread.cli("show", id, "--read-only", "--json"))["value"]["rows"])
+        == 3000
+    )
+
+
 def test_output_can_be_cut_short(sample):
     command = subprocess.Popen(
         [*HITL, "list", "--db", sample], stdout=subprocess.PIPE, stderr=subprocess.PIPE

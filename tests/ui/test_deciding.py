@@ -186,6 +186,19 @@ async def test_the_state_is_edited_at_a_breakpoint(own_desk, operate):
     assert (thread.effects, thread.stock_state().values["log"]) == ([90], ["a"])
 
 
+async def test_the_state_is_edited_before_a_retry(own_desk, operate):
+    desk, thread = await paused(own_desk, "paying", {"a": []})
+    await thread.decide("approve")
+    async with operate(desk) as operator:
+        await operator.sees("KeyError")
+        await operator.press("e")
+        await operator.sees("no change")
+        await operator.replace('{"a": [], "amount": 7}')
+        await operator.press("ctrl+s")
+        await operator.sees("✓ finished")
+    assert thread.effects == [7]
+
+
 async def test_a_failure_and_a_crash_have_their_way_on(own_desk, operate):
     desk, thread = await paused(
         own_desk, "line", {"a": ["ask-bool ok?", "fail-if down", "die-if crash", "do pay"]}
