@@ -21,14 +21,14 @@ def thread_part(thread_id: str) -> str:
 
 def apply(thread: Thread, standing: Standing, is_our_turn: bool) -> None:
     busy = standing.claimed and not is_our_turn
-    pauses = []
+    pauses, open_marks = [], {entry.mark for entry in standing.open}
     for pause in thread.pauses:
-        if busy and (pause.mark in standing.open or pause.kind == "unfinished"):
+        if busy and (pause.mark in open_marks or pause.kind == "unfinished"):
             continue
         rest = _hash(f"{pause.mark} {pause.edits} {standing.settled.get(pause.mark, 0)}")
         pause.id = (thread_part(thread.id) + rest)[:ID_LENGTH]
         pause.archived = (pause.mark, ARCHIVED) in standing.notes
-        if pause.mark in standing.open:
+        if pause.mark in open_marks:
             pause.kind = "unconfirmed"
         elif pause.kind == "unfinished" and (pause.mark, FAILURE) in standing.notes:
             # It failed between nodes, as in a reducer, which leaves no row.

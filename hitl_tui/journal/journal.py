@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import time
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,15 +14,17 @@ from hitl_tui.model import Entry, Refused, Result
 
 NEXT_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM claims)"
 POLL_SECONDS = 0.02
+QUIET_SECONDS = 1.0  # a shorter wait for a claim is not worth a message
+OnWait = Callable[[str], Awaitable[None]]
 
 
 @dataclass(slots=True)
 class Standing:
-    """What the journal adds to a thread's rows. All but `claimed` is by the pause's mark."""
+    """What the journal adds to a thread's rows. `settled` and `notes` are by the pause's mark."""
 
     claimed: str | None = None  # by whom
     settled: Counter[str] = field(default_factory=Counter)
-    open: set[str] = field(default_factory=set)
+    open: list[Entry] = field(default_factory=list)  # decisions that have no outcome yet
     notes: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
@@ -41,14 +44,14 @@ class Journal:
         self._held: dict[str, str] = {}
 
     @asynccontextmanager
-    async def claim(self, thread_id: str) -> AsyncIterator[None]:
-        """Wait for our turn on a thread."""
+    async def claim(self, thread_id: str, on_wait: OnWait | None = None) -> AsyncIterator[None]:
+        """Wait for our turn on a thread. If that takes a while, `on_wait` is told who has it."""
         while thread_id in self._mine:
             await self._mine[thread_id].wait()
         self._mine[thread_id], lease = asyncio.Event(), None
         try:
             lease = await self.lease()
-            await self._take(thread_id, lease)
+            await self._take(thread_id, lease, on_wait)
             yield
         except Exception:
             await self._release(thread_id, lease)
@@ -64,18 +67,24 @@ class Journal:
             await self._db.write((sql, (thread_id, lease)))
         self._mine.pop(thread_id).set()
 
-    async def _take(self, thread_id: str, lease: str) -> None:
+    async def _take(self, thread_id: str, lease: str, on_wait: OnWait | None) -> None:
         sql = f"""INSERT INTO claims VALUES (?, ?, ?, {NEXT_TURN}) ON CONFLICT (thread_id) DO UPDATE
             SET lease = excluded.lease, who = excluded.who, turn = excluded.turn
             WHERE claims.lease IS NULL OR claims.lease IN (excluded.lease, ?) RETURNING 1"""
-        holder = None
+        holder, began = None, time.monotonic()
         while not await self._db.write((sql, (thread_id, lease, self.who, holder))):
-            while (holder := await self._holder(thread_id)) and await self._db.is_alive(holder):
+            holder, who = await self._holder(thread_id)
+            while holder and await self._db.is_alive(holder):
+                if on_wait and time.monotonic() - began > QUIET_SECONDS:
+                    await on_wait(who)
+                    on_wait = None
                 await asyncio.sleep(POLL_SECONDS)
+                holder, who = await self._holder(thread_id)
 
-    async def _holder(self, thread_id: str) -> str | None:
-        rows = await self._db.read("SELECT lease FROM claims WHERE thread_id = ?", thread_id)
-        return rows[0][0] if rows else None
+    async def _holder(self, thread_id: str) -> tuple[str | None, str]:
+        """The lease that a thread is claimed under, and the operator's name."""
+        rows = await self._db.read("SELECT lease, who FROM claims WHERE thread_id = ?", thread_id)
+        return (rows[0][0], rows[0][1]) if rows else (None, "")
 
     async def _alive(self, leases: Iterable[str | None]) -> set[str]:
         return {lease for lease in set(leases) if lease and await self._db.is_alive(lease)}
@@ -118,21 +127,22 @@ class Journal:
         where = f"WHERE thread_id IN ({self._db.listed})"
         # One statement, so that a claim and its entries are seen as of the same moment.
         rows = await self._db.read(
-            f"""SELECT thread_id, 'claim', lease, who, '' FROM claims {where}
-            UNION ALL SELECT thread_id, 'entry', mark, outcome, '' FROM entries {where}
-            UNION ALL SELECT thread_id, 'note', mark, name, value FROM notes {where}""",
+            f"""SELECT thread_id, 'claim', lease, who, '', 0 FROM claims {where}
+            UNION ALL SELECT thread_id, 'entry', mark, outcome,
+                CASE WHEN outcome IS NULL THEN entry END, id FROM entries {where}
+            UNION ALL SELECT thread_id, 'note', mark, name, value, 0 FROM notes {where}""",
             *[json.dumps(list(thread_ids))] * 3,
         )
         alive = await self._alive(row[2] for row in rows if row[1] == "claim")
         found: dict[str, Standing] = {}
-        for thread_id, table, mark, name, value in rows:
+        for thread_id, table, mark, name, value, id in rows:
             standing = found.get(thread_id) or found.setdefault(thread_id, Standing())
             if table == "claim":
                 standing.claimed = name if mark in alive else None
             elif table == "note":
                 standing.notes[mark, name] = json.loads(value)
             elif name is None:
-                standing.open.add(mark)
+                standing.open += _parsed([(id, value, None, None)])
             elif name != "refused":  # nothing was sent, so it was no attempt
                 standing.settled[mark] += 1
         return found

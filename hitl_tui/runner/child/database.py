@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
@@ -49,6 +49,7 @@ class Database:
         self._lock = threading.RLock()
         self._users = 0
         self._db: Any = None
+        self._lease: tuple[str, Any] = "", None
         self._gave_up_at = 0.0
         self._thread = ThreadPoolExecutor(1, "saver")  # the connection serves one call at a time
         self._call: Together[Call, Any] = Together(self._in_thread)
@@ -123,6 +124,10 @@ class Database:
         except sqlite3.Error as error:
             raise Refused(sqlite.explain(Path(self.path), error)) from None
 
+    def share_lease(self, lease: str) -> None:
+        if self._lease[0] != lease:
+            self._lease = lease, self.hold_lease(lease)
+
     def hold_lease(self, lease: str) -> Any:
         return Lease(SideFolder(Path(self.path)).path / lease)
 
@@ -159,8 +164,33 @@ class Database:
             ).fetchone()
         return Head(row[0], json.loads(row[1] or "{}"), row[2]) if row else Head()
 
+    def latest_id(self, thread_id: str) -> str | None:
+        """The greatest checkpoint id of a thread, its subgraphs included."""
+        with self._lock:
+            sql = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?"
+            return cast(str | None, self._db.execute(sql, (thread_id,)).fetchone()[0])
+
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        """What is written inside is stored whole, or not at all."""
+        with self._lock:
+            db, was_shared = self._db, self._db.is_shared
+            db.is_shared = True
+            if not db.in_transaction:
+                db.execute("BEGIN IMMEDIATE")
+            db.execute("SAVEPOINT whole")
+            try:
+                yield
+            except BaseException:
+                if db.in_transaction:  # on a full disk, SQLite has rolled back by itself
+                    db.execute("ROLLBACK TO whole")
+                raise
+            finally:
+                db.is_shared = was_shared
+                db.commit()
+
     def forget_output(self, where: dict[str, Any], task_id: str) -> None:
-        """A saver never replaces output rows. The write that follows commits this."""
+        """A saver never replaces a task's output rows, so they are deleted first."""
         with self._lock:
             self._db.execute(
                 "DELETE FROM writes WHERE thread_id = :thread_id AND checkpoint_ns = :checkpoint_ns"

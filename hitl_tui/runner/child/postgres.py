@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -67,6 +67,16 @@ class PostgresDatabase(Database):
                 (NO_TASK, RESUME, thread_id),
             ).fetchone()
         return Head(*row.values()) if row else Head()
+
+    def latest_id(self, thread_id: str) -> str | None:
+        with self._lock:
+            sql = "SELECT max(checkpoint_id) AS id FROM checkpoints WHERE thread_id = %s"
+            return cast(str | None, self._db.execute(sql, (thread_id,)).fetchone()["id"])
+
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        with self._lock, self._db.transaction():
+            yield
 
     def forget_output(self, where: dict[str, Any], task_id: str) -> None:
         with self._lock:

@@ -146,15 +146,17 @@ class GuardedSaver(BaseCheckpointSaver[str]):
     def put_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
         if task_id in self.run.silent:
             return
-        if task_id in self.hidden:
-            self.hidden.discard(task_id)
-            self.database.forget_output(config["configurable"], task_id)
-        self.inner.put_writes(config, writes, task_id, task_path)
-        channels = {channel for channel, _ in writes}
-        if ERROR in channels and channels - CONTROL:
-            # Beside output, a saver keeps an older error, and the task would look finished.
-            latest = [write for write in writes if write[0] in (RESUME, ERROR)]
-            self.inner.put_writes(config, latest, task_id, task_path)
+        # A crash between these would lose the output of a node that has had its effect.
+        with self.database.one_commit():
+            if task_id in self.hidden:
+                self.database.forget_output(config["configurable"], task_id)
+            self.inner.put_writes(config, writes, task_id, task_path)
+            channels = {channel for channel, _ in writes}
+            if ERROR in channels and channels - CONTROL:
+                # Beside output, a saver keeps an older error, and the task would look finished.
+                latest = [write for write in writes if write[0] in (RESUME, ERROR)]
+                self.inner.put_writes(config, latest, task_id, task_path)
+        self.hidden.discard(task_id)
 
     def list(self, config: Any, **options: Any) -> Iterator[CheckpointTuple]:
         return iter([*self.inner.list(config, **options)])  # a paused iterator holds the lock

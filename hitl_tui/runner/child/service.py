@@ -31,7 +31,6 @@ class Service:
         self._wire = wire
         self._graphs: dict[str, asyncio.Future[Graph]] = {}
         self._handlers: dict[str, Handler] = {}
-        self._lease: tuple[str, Any] = "", None
 
     async def hello(self, project: Any) -> None:
         guards.install()
@@ -85,8 +84,7 @@ class Service:
         """Everything that can refuse a job before it goes into the journal."""
         job = Job(**job)
         # The desk's claims must last while we run, even if the desk is killed.
-        if self._lease[0] != lease:
-            self._lease = lease, self._database.hold_lease(lease)
+        self._database.share_lease(lease)
         await self.guards()
         graph, action = await self._graph(job.graph), job.action
         await graph.check(job)
