@@ -8,6 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 Kind = Literal["question", "breakpoint", "failed", "unconfirmed", "unfinished"]
+# Why deciding a pause may repeat an effect, though the pause looks like any other.
+Doubt = Literal["being resumed", "delivered before", "earlier call unsaved"]
 Verb = Literal["approve", "reject", "answer", "retry"]
 Outcome = Literal[
     "finished",
@@ -60,6 +62,7 @@ class Task(Model):
     id: str | None = None
     is_send: bool = False
     is_call: bool = False  # a @task of the functional API; `node` is then its entrypoint
+    keeps_results: bool = False  # the results of its finished tool calls are stored
 
 
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -139,7 +142,10 @@ class Pause(Model):
     after: tuple[str, ...] = ()  # the nodes that ran just before, if it has not started
     edits: str = ""  # a digest of the state edits that wait on the head
     has_output: bool = False  # the node returned, and then its router raised
-    keeps_results: bool = False  # the results of its finished tool calls are stored
+    is_relayed: bool = False  # a graph that the node calls asked it, and has no rows here
+    doubt: Doubt | None = None
+    written_by: int | None = None  # the journal entry whose run wrote the head, if ours did
+    cut_off_from: int | None = None  # the open entry whose run went past its pause, and got here
     archived: bool = False
     judgement: Judgement | None = None
     kind_in_rows: Kind  # before the journal and the graph's code had their say
@@ -209,6 +215,7 @@ class Shape(Model):
     before: set[str] = set()
     after: set[str] = set()
     tool_nodes: set[str] = set()
+    asks_first: set[str] = set()  # tool nodes, and `node/tool`s, that never run without asking
     reducers: set[str] = set()  # channels that combine a write with what they hold
     encrypts: bool = False
     own_database: str | None = None
@@ -242,6 +249,7 @@ class Result(Model):
     detail: str = ""
     traceback: str = ""
     delivered: bool = False
+    step_failed: bool = False  # the failure is the graph's own, and not that of what surrounds it
     pauses: list[Pause] = []  # what the thread waits on now
 
     @property
@@ -276,6 +284,7 @@ class Entry(Model):
     slot: int = 0  # which of the task's questions it answers
     ignore: list[str] = []
     edits: str = ""
+    runner: str = ""  # the process that runs it, for whoever has to end a run that hangs
     outcome: str | None = None
     detail: str = ""
     ran: list[str] = []

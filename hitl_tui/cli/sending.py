@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import click
 from rich.text import Text
@@ -27,6 +28,10 @@ def echo_output(event: Event) -> None:
         click.echo(visible(event.text), nl=False, err=True)
 
 
+def echo_note(note: str) -> None:
+    click.echo(visible(note), err=True)
+
+
 def _lines(result: Result) -> Iterator[Line]:
     yield from result_lines(result)
     yield from say(f"  thread {one_line(result.thread_id)}", "dim")
@@ -43,11 +48,13 @@ class Reporter:
         self.desk, self.form = desk, form
         self.events = Events(thread_id) if form == "events" else None
         self.listener: Callable[[Event], None] = self.events or echo_output
-        desk.streams_tokens = bool(self.events)
+        desk.streams_tokens, desk.on_wait = bool(self.events), echo_note
 
     async def report(self, result: Result, in_list: bool = False) -> int:
         if self.events:
-            state = (await self.desk.state(result.thread_id)).values if result.ok else {}
+            state = {}
+            with suppress(Refused):  # the run has happened, so this must not end as a refusal
+                state = (await self.desk.state(result.thread_id)).values if result.ok else {}
             self.events.finish(result, state)
         elif self.form:
             document = output.result_json(result)
@@ -63,6 +70,7 @@ async def send_decision(
     if not (every or words):
         raise Refused("Give the id of a pause, or --all. `hitl-tui list` shows the ids.")
     desk.graphs.warm_up()
+    desk.on_wait = echo_note
     if not every and len(words) == 1:
         return await _send_one(desk, words[0], decision, form)
     if decision.force or decision.remember or form == "events":
@@ -81,16 +89,18 @@ async def send_decision(
 
 async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -> int:
     reporter = Reporter(desk, form, await desk.thread_id_of(id))
-
-    def warn(warning: str) -> None:
-        click.echo(visible(warning), err=True)
-
     try:
-        result = await desk.decide(id, decision, listener=reporter.listener, warn=warn)
+        result = await desk.decide(id, decision, listener=reporter.listener, warn=echo_note)
     except NeedsValue as error:
         await _explain_value(desk, id, str(error))
         return 2
     status = await reporter.report(result, in_list=decision.verb in ("approve", "reject"))
+    with suppress(Refused):  # the run has happened, so this must not end as a refusal
+        await _explain_change(desk, result)
+    return status
+
+
+async def _explain_change(desk: Desk, result: Result) -> None:
     for pause in result.pauses if result.outcome == "changed" else ():
         if changed := await desk.changed(pause):
             fields = " ".join(f"--ignore {shlex.quote(change.field)}" for change in changed)
@@ -101,7 +111,6 @@ async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -
             output.print_lines(
                 [BLANK, *indented(change_lines(changed)), *heading(way_on, "")], err=True
             )
-    return status
 
 
 async def _explain_value(desk: Desk, id: str, why: str) -> None:

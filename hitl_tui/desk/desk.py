@@ -3,12 +3,13 @@
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Self, TypeVar
 
+from hitl_tui.conventions.base import dicts
 from hitl_tui.desk import standing
 from hitl_tui.desk.following import follow_policy
 from hitl_tui.desk.forks import last_question, plan_fork
@@ -22,6 +23,7 @@ from hitl_tui.policy.handlers import Handler
 from hitl_tui.runner.client import Listener
 from hitl_tui.runner.protocol import Job
 from hitl_tui.settings import Settings
+from hitl_tui.text import age
 from hitl_tui.together import Together
 
 T = TypeVar("T")
@@ -34,11 +36,21 @@ async def _each(
     return [found.get(id) for id in ids]
 
 
+def _last_calls(values: dict[str, Any]) -> list[str] | None:
+    """The tools that the last model message in a state calls."""
+    for messages in (values.get("messages"), *values.values()):
+        for message in reversed(messages) if isinstance(messages, list) else ():
+            if isinstance(message, dict) and isinstance(message.get("tool_calls"), list):
+                return [str(call.get("name")) for call in dicts(message["tool_calls"])]
+    return None
+
+
 class Desk(Reading):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.in_flight: set[asyncio.Future[Any]] = set()
         self.streams_tokens = False
+        self.on_wait: Callable[[str], None] = lambda why: None  # told why a decision is held up
         self.judge = Judge(self)
         self._has_written = False
         # The decisions of a bulk read their threads at once: with the journal, and without.
@@ -95,7 +107,7 @@ class Desk(Reading):
         by: str | None,
         warn: Callable[[str], None],
     ) -> Result:
-        async with self.journal.claim(thread_id):
+        async with self._claim(thread_id):
             thread = await self._thread_in_turn(thread_id, decision.graph)
             if thread is None:
                 raise Stale(GONE)
@@ -130,6 +142,19 @@ class Desk(Reading):
                     result.detail = f"It was not remembered. {error}"
             return result
 
+    def _claim(self, thread_id: str) -> AbstractAsyncContextManager[None]:
+        async def explain(who: str) -> None:
+            text = f"Waiting for {who}, whose run on thread {thread_id} has not ended."
+            entries = await self.journal.entries(thread_id)
+            if entries and entries[-1].outcome is None and entries[-1].runner:
+                text += (
+                    f" It began {age(entries[-1].at)} ago. If it hangs, end {entries[-1].runner}:"
+                    " the pause is then unconfirmed."
+                )
+            self.on_wait(text)
+
+        return self.journal.claim(thread_id, explain)
+
     async def _thread_in_turn(self, thread_id: str, graph: str | None = None) -> Thread | None:
         thread = await self._read_claimed(thread_id)
         if thread:
@@ -138,12 +163,17 @@ class Desk(Reading):
 
     async def plan(self, thread: Thread, pause: Pause, decision: Decision) -> Plan:
         await self.judge.fill([(thread, pause)])
-        plan = self.planner(thread, pause).plan(decision)
+        planner = self.planner(thread, pause)
+        plan = planner.plan(decision)
+        if not plan.needs_force and (task := planner.unsaved_batch(plan)):
+            tools = _last_calls((await self.state(thread, task.checkpoint_id)).values)
+            return replace(plan, needs_force=planner.batch_risk(task, tools))
         if plan.action.kind == "fork":
             history = await self.history(thread.id, subgraphs=True)
             fork = plan_fork(thread, history, last_question(thread, history))
             return replace(fork, needs_force=plan.needs_force)
-        if pause.kind == "unconfirmed" and decision.verb == "retry" and not decision.ask_again:
+        is_repeat = pause.kind == "unconfirmed" and not pause.cut_off_from
+        if is_repeat and decision.verb == "retry" and not decision.ask_again:
             entry = await self.unsealed(await self._open_entry(pause))
             if entry.edits != pause.edits:  # its state edit was stored, and must not apply twice
                 entry.action.update = None
@@ -153,7 +183,9 @@ class Desk(Reading):
 
     async def _open_entry(self, pause: Pause) -> Entry:
         for entry in reversed(await self.journal.entries(pause.thread_id)):
-            if entry.mark == pause.mark and entry.outcome is None:
+            if entry.outcome is None and (
+                entry.mark == pause.mark or entry.id == pause.cut_off_from
+            ):
                 return entry
         raise Stale(GONE)
 
@@ -173,7 +205,10 @@ class Desk(Reading):
             replaced = (
                 await self._open_entry(pause) if pause and pause.kind == "unconfirmed" else None
             )
-            entry.id = await self.journal.record(entry, replaced.id if replaced else None)
+            entry.runner = runner.process_of(job.graph)
+            entry.id = job.entry = await self.journal.record(
+                entry, replaced.id if replaced else None
+            )
 
         result = Result(outcome="paused") if job.action.kind == "reopen" else await run(listener)
 
@@ -192,12 +227,16 @@ class Desk(Reading):
             # It ran and left no trace, unless it raised the same error or NodeInterrupt again.
             if (pause.kind_in_rows, result.outcome) == ("breakpoint", "finished"):
                 result.outcome = "paused"
-            elif (pause.kind_in_rows, result.outcome) != ("failed", "failed"):
+            elif result.outcome != "collided" and (pause.kind_in_rows, result.outcome) != (
+                "failed",
+                "failed",
+            ):
                 result.outcome = "unconfirmed"
         elif result.outcome == "finished" and left:
             result.outcome = "paused"
-        if result.outcome == "failed" and not is_secret:
-            for failed in (p for p in left if p.kind == "failed" or len(left) == 1):
+        if (result.step_failed or result.traceback) and not is_secret:
+            is_whole_step = result.step_failed and len(left) == 1
+            for failed in (p for p in left if p.kind == "failed" or is_whole_step):
                 if not any(task.key in job.held for task in failed.tasks):
                     await self.journal.note(
                         (job.thread_id, failed.mark, standing.FAILURE, result.detail),
@@ -208,9 +247,10 @@ class Desk(Reading):
                 entry.id, result.model_copy(update={"detail": ""} if is_secret else {})
             )
         if thread and left:
-            await self._complete([thread], is_our_turn=True)
-            await self.graphs.load_and_classify(thread)
-            result.pauses = list(thread.pauses)
+            with suppress(Refused):  # the outcome is settled, and stands
+                await self._complete([thread], is_our_turn=True)
+                await self.graphs.load_and_classify(thread)
+                result.pauses = list(thread.pauses)
 
     async def start(
         self,
@@ -235,7 +275,7 @@ class Desk(Reading):
         await self.graphs.load([graph])
         self.graphs.require_named(graph)
         await self.source.create()
-        async with self.journal.claim(thread_id):
+        async with self._claim(thread_id):
             thread = await self._thread_in_turn(thread_id, graph)
             if thread and thread.status == "running":
                 raise Refused(f"Thread {thread_id} is running.")
@@ -267,7 +307,7 @@ class Desk(Reading):
     async def _fork(
         self, seen: Thread, plan: Plan, graph: str | None, listener: Listener | None
     ) -> Result:
-        async with self.journal.claim(seen.id):
+        async with self._claim(seen.id):
             thread = await self._thread_in_turn(seen.id, graph)
             ids = [pause.id for pause in seen.pauses]
             if not thread or thread.head != seen.head or [p.id for p in thread.pauses] != ids:

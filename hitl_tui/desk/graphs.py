@@ -96,8 +96,13 @@ class Graphs:
         shape = self.shapes.get(graph or "")
         for pause in thread.pauses:
             pause.graph = graph
-            if pause.kind in ("unfinished", "breakpoint") and not pause.interrupt_id:
-                pause.kind = "breakpoint" if shape and _is_declared(shape, pause) else "unfinished"
+            is_between_nodes = pause.kind in ("unfinished", "breakpoint") and not pause.interrupt_id
+            if not (is_between_nodes or pause.cut_off_from):
+                continue
+            if shape and _is_declared(shape, pause):
+                pause.kind = "breakpoint"
+            else:
+                pause.kind = "unconfirmed" if pause.cut_off_from else "unfinished"
 
     async def load_and_classify(self, thread: Thread, graph: str | None = None) -> None:
         await self.load([graph or thread.graph])

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from hitl_tui.conventions import convention_of
+from hitl_tui.conventions.approval import Approval
 from hitl_tui.model import Action, Entry, Pause, Thread
 from hitl_tui.runner.protocol import Job, Shown
 
@@ -12,7 +13,10 @@ def job_for(graph: str, thread: Thread, pause: Pause, action: Action, shown: lis
     job = Job(
         graph=graph, thread_id=thread.id, action=action, head=thread.head, pause=pause, shown=shown
     )
-    job.is_gate = action.kind == "resume" and convention_of(pause).is_gate
+    if action.kind == "resume":
+        convention = convention_of(pause)
+        job.is_gate = convention.is_gate
+        job.repeats_payload = bool(convention.calls) or isinstance(convention, Approval)
     if action.kind != "fork":
         job.held = {key for other in thread.pauses for key in _keys(other)} - _keys(pause)
         job.unrouted = {p.task_id for p in thread.pauses if p.has_output and p.task_id}

@@ -5,12 +5,26 @@ from typing import Any
 
 from hitl_tui.conventions import convention_of, with_message
 from hitl_tui.conventions.base import Convention, Send, Verdict
-from hitl_tui.model import Action, Decision, Pause, Refused, Shape, Task, Verb
+from hitl_tui.model import Action, Decision, Doubt, Pause, Refused, Shape, Task, Verb
 from hitl_tui.policy.combine import verdict_of
 from hitl_tui.settings import GraphSettings, NodeSettings
 from hitl_tui.text import check_value, count, to_json
 
 UNSET = NodeSettings()
+DOUBTS: dict[Doubt | None, str] = {
+    "being resumed": (
+        "The application has given this pause an answer of its own. Its run is going on right"
+        " now, or crashed part-way."
+    ),
+    "delivered before": (
+        "The log shows that this pause was decided already, and that its run went on. The database"
+        " may have been restored from a backup: deciding again would repeat the effects."
+    ),
+    "earlier call unsaved": (
+        'The application ran this with durability="exit", which stored no result for an earlier'
+        " subgraph call of this node. That subgraph will ask its question again, and run again."
+    ),
+}
 
 
 class NeedsValue(Refused):
@@ -111,18 +125,39 @@ class Planner:
         pause = self.pause
         if pause.kind == "unconfirmed":
             return (
-                "A decision was sent, and the process died before its result was stored: it may"
-                " have had its effect. Check that first."
+                "A decision was sent, and a node's result was not stored: that node may have had"
+                " its effect. Check that first."
             )
         if pause.kind == "unfinished":
             return "This thread may be running elsewhere right now, or have crashed part-way."
-        in_batch = self._tool_tasks() and not any(task.is_send for task in pause.tasks)
-        if in_batch and plan.action.kind == "resume" and pause.answers and not pause.keeps_results:
-            return (
-                "An earlier question in this batch of tool calls was answered elsewhere. Its tool"
-                " has stored no result, so it will run again."
-            )
-        return ""
+        if pause.doubt == "earlier call unsaved" and plan.action.kind == "stop":
+            return ""
+        return DOUBTS.get(pause.doubt, "")
+
+    def unsaved_batch(self, plan: Plan) -> Task | None:
+        """The task that this would run again, if it makes tool calls whose results are not kept."""
+        tasks = [task for task in self._tool_tasks() if not (task.is_send or task.keeps_results)]
+        runs_again = self.pause.started and plan.action.kind in ("resume", "continue", "ask again")
+        return tasks[0] if tasks and runs_again else None
+
+    def batch_risk(self, task: Task, tools: list[str] | None) -> str:
+        """`tools` names each call of the batch, and is None if the calls cannot be read."""
+        pause, asks_first = self.pause, self.shape.asks_first
+        path = [t.node for t in pause.within if not t.is_call]
+        node = (
+            "/".join([*path[: pause.within.index(task)], task.node])
+            if task in pause.within
+            else pause.where
+        )
+        all_ask = node in asks_first or (tools and {f"{node}/{t}" for t in tools} <= asks_first)
+        is_first_question = pause.kind == "question" and not pause.answers
+        if (tools is not None and len(tools) < 2) or (all_ask and is_first_question):
+            return ""
+        named = f" ({', '.join(tools)})" if tools else ""
+        return (
+            f"This node makes several tool calls{named}. One that has finished stored no result,"
+            " so it will run again."
+        )
 
     def _configured(self, verb: str, convention: Convention, message: str) -> Send | None:
         value = getattr(self.node, verb)
@@ -209,6 +244,8 @@ class Planner:
         if pause.kind == "unconfirmed":
             if decision.ask_again:
                 return Plan(Action(kind="reopen"), "sends nothing, and puts the pause back")
+            if pause.cut_off_from:
+                return self._continue()
             return Plan(Action(kind="continue"), "sends the same decision again")
         if not decision.ask_again:
             what = "its router" if pause.has_output else "it from its top"

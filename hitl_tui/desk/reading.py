@@ -53,6 +53,11 @@ class Reading:
         for id, thread in waiting.items():
             standing.apply(thread, standings.get(id, standing.UNTOUCHED), is_our_turn)
             self.graphs.classify(thread)
+        for id in doubtful:
+            entries = await self.journal.entries(id)
+            for pause in waiting[id].pauses:
+                if pause.kind != "unconfirmed" and standing.was_delivered(pause, entries):
+                    pause.doubt = "delivered before"
         return [waiting.get(thread.id, thread) for thread in threads]
 
     async def _gathered(self, batches: AsyncIterator[list[Thread]]) -> list[Thread]:
@@ -198,7 +203,10 @@ class Reading:
         """How this question differs from the one that was last answered in its place."""
         place = pause.task_id, pause.answers
         given = [e for e in await self.answers_given(pause) if (e.task_id, e.slot) == place]
-        return changes(given[-1].shown, pause.value) if given and pause.kind == "question" else []
+        # The questions that one task relays all have the same place.
+        if not given or (pause.is_relayed and given[-1].outcome != "changed"):
+            return []
+        return changes(given[-1].shown, pause.value) if pause.kind == "question" else []
 
     async def unsealed(self, entry: Entry) -> Entry:
         data = entry.sealed and await self.graphs.unlock(
@@ -218,16 +226,25 @@ class Reading:
         ]
         unsettled = {entry.thread_id for entry in entries if entry.outcome is None}
         standings = await self.journal.standings(unsettled)
-        marks = {p.mark for t in await self.source.threads(unsettled) for p in t.pauses}
+        threads = await self.read(unsettled, is_our_turn=True)
+        for thread in (
+            t for t in threads if any(p.cut_off_from and not p.started for p in t.pauses)
+        ):
+            await self.graphs.load_and_classify(thread)
+        in_doubt = [p for thread in threads for p in thread.pauses if p.kind == "unconfirmed"]
+        doubted = {pause.cut_off_from or pause.mark for pause in in_doubt}
         twice = await self.source.run_twice([(e.thread_id, e.checkpoint_id) for e in entries])
         latest = {entry.thread_id: entry for entry in entries}
         for entry in entries:
             if entry.outcome is None:
                 claimed = entry.thread_id in standings and standings[entry.thread_id].claimed
-                entry.outcome = "unconfirmed" if entry.mark in marks else "moved on"
+                entry.outcome = "unconfirmed" if {entry.id, entry.mark} & doubted else "moved on"
                 if claimed and latest[entry.thread_id] is entry:
                     entry.outcome = "running"
-            elif (entry.thread_id, entry.checkpoint_id) in twice and entry.decision != "fork":
+            has_run = (
+                entry.outcome not in ("refused", "stale", "running") and entry.decision != "fork"
+            )
+            if has_run and (entry.thread_id, entry.checkpoint_id) in twice:
                 entry.outcome = "collided"
                 entry.detail = "The application resumed this thread from the same checkpoint."
         return entries

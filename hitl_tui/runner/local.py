@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hitl_tui.model import Refused, Result, Shape
-from hitl_tui.runner.client import Child, Crashed, Listener
+from hitl_tui.runner.client import Child, Listener
 from hitl_tui.runner.protocol import GraphSpec, Job, Project
 from hitl_tui.settings import Settings
 
@@ -70,11 +70,9 @@ class Runner:
         async def run(listener: Listener | None) -> Result:
             self._running[job.thread_id] = child
             try:
-                return Result(**await child.call("run", listener, job=data))
-            except Crashed as error:
+                return Result(**await child.call("run", listener, job=data | {"entry": job.entry}))
+            except Refused as error:  # the runner broke down, and may have got to any point
                 return Result(outcome="unconfirmed", detail=str(error), delivered=True)
-            except Refused as error:
-                return Result(outcome="refused", detail=str(error))
             finally:
                 del self._running[job.thread_id]
 

@@ -42,11 +42,13 @@ class Job(Model):
     thread_id: str
     action: Action
     by: str = ""
+    entry: int = 0  # its number in the journal, which the checkpoints that it writes carry
     head: str | None = None  # the thread's latest checkpoint, when the desk looked
     pause: Pause | None = None
     held: set[str] = set()  # keys of the other pauses' tasks, which must not run
     unrouted: set[str] = set()  # ids of the tasks whose router raised
     shown: list[Shown] = []
     is_gate: bool = False  # the task must ask before it does anything, or be left as it was
+    repeats_payload: bool = False  # the answer may hold parts of the payload, edited or not
     watched: bool = True  # whether anyone is told which nodes run
     tokens: bool = False  # and what the model writes

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import re
 import shutil
+import socket
 import sys
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,11 @@ class Runners:
 
     async def prepare(self, job: Job, lease: str) -> Run:
         return await self.of(job.graph).prepare(job, lease)
+
+    def process_of(self, graph: str) -> str:
+        """In words. Empty if the graph runs in no process of ours."""
+        pid = self.of(graph).pid if self.settings.graphs[graph].path else None
+        return f"process {pid} on {socket.gethostname()}" if pid else ""
 
     async def cancel(self, thread_id: str) -> None:
         await asyncio.gather(*(runner.cancel(thread_id) for runner in self._all))

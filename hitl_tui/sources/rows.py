@@ -15,11 +15,13 @@ SENDS, START = "__pregel_tasks", "__start__"
 TOOL_RESULTS = "hitl_tool_results"
 OURS, INNER_STATE = "__hitl", "__hitl_state"  # the channels of an AG-UI endpoint's stand-in
 REJECTED, REJECTED_BY = "hitl_rejected", "hitl_rejected_by"
+# In the metadata of our checkpoints: the real time, and the journal entry whose run wrote them.
+WRITTEN_AT, ENTRY = "hitl_written_at", "hitl_entry"
 
-# Metadata that LangGraph writes for itself; the rest came from the application's config.
+# Metadata that LangGraph and we write for ourselves; the rest came from the application's config.
 BOOKKEEPING = frozenset(
     ("source", "step", "parents", "writes", "run_id", "counters_since_delta_snapshot")
-)
+) | {WRITTEN_AT, ENTRY}
 
 
 class WriteRow(NamedTuple):

@@ -13,12 +13,18 @@ from hitl_tui.sources.rows import (
     OURS,
     SENDS,
     START,
+    WRITTEN_AT,
     CheckpointRow,
     Reader,
 )
 
 TRIGGERS = ("branch:", "join:", "start:", SENDS, START)
 UUID_EPOCH = datetime(1582, 10, 15, tzinfo=UTC)
+
+
+def ticks_of(checkpoint_id: str) -> int:
+    """The time in a version 6 UUID, in steps of 100 nanoseconds."""
+    return int(checkpoint_id[:8] + checkpoint_id[9:13] + checkpoint_id[15:18], 16)
 
 
 class Next(NamedTuple):
@@ -75,11 +81,11 @@ class Snapshot:
 
     @property
     def created_at(self) -> datetime:
-        """From the id, a version 6 UUID, which stays readable when the row is not."""
-        id = self.row.id
+        """From the id, which stays readable when the row is not. Our own ids trail the clock."""
         try:
-            ticks = int(id[:8] + id[9:13] + id[15:18], 16)
-            return UUID_EPOCH + timedelta(microseconds=ticks // 10)
+            if written_at := self.metadata.get(WRITTEN_AT):
+                return datetime.fromisoformat(str(written_at))
+            return UUID_EPOCH + timedelta(microseconds=ticks_of(self.row.id) // 10)
         except ValueError:
             return datetime.fromtimestamp(0, UTC)
 

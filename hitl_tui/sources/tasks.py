@@ -61,6 +61,14 @@ class TaskRows:
         return self.path.startswith(f"~{PUSH}, ~") or (not self.path and self.next is None)
 
     @property
+    def written_at(self) -> int:
+        return max(self.asked_at, self.error_at, self.output_at)
+
+    @property
+    def question_ids(self) -> set[str]:
+        return {question.id for question in self.questions}
+
+    @property
     def just_failed(self) -> bool:
         return self.error_at > max(self.asked_at, self.output_at)
 
@@ -85,6 +93,7 @@ class TaskRows:
             id=self.id,
             is_send=self.next is not None and self.next.send is not None,
             is_call=self.is_call,
+            keeps_results=self.keeps_results,
         )
 
 

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from hitl_tui.model import Kind, Pause, Task, Thread
+from hitl_tui.model import Doubt, Kind, Pause, Task, Thread
 from hitl_tui.sources.rows import (
     BOOKKEEPING,
     CONTROL,
+    ENTRY,
     NO_TASK,
     REJECTED,
+    RESUME,
     START,
     CheckpointRow,
     Reader,
@@ -100,6 +102,9 @@ class _Walk:
         if not nodes:  # an old file, in which an entrypoint cannot be told from its calls
             nodes, calls = _split_entrypoint(calls)
 
+        # The application stores its answer just before the node runs again. Python does so only
+        # for an answer that names no interrupt, and JavaScript also under the interrupt's id.
+        answers = {w.task_id: n for n, w in enumerate(writes) if w.channel == RESUME}
         found: list[Pause] = []
         idle: list[TaskRows] = []
         for task in nodes:
@@ -107,14 +112,18 @@ class _Walk:
                 continue
             mine = [call for call in calls if call.node == task.node and _is_under(call, task)]
             pauses = list(self._task(level, task, mine, inner, within))
+            answered_at = max(answers.get(id, -1) for id in (NO_TASK, *task.question_ids))
+            if answered_at > task.written_at >= 0:
+                _doubt(pauses, "being resumed")
             found += pauses
             if not pauses:
                 idle.append(task)
         yield from found
         # With every task finished and no checkpoint after them, the step was cut short.
         if idle or (level.next and not found):
-            started = bool(inner) or any(task.id for task in tasks)
-            after = [] if started else self._ran_before(level)
+            started = bool(inner) or any(task.id for task in tasks) or _is_our_fork(level)
+            before = None if started else self._step_before(level)
+            after = [task.node for task in before.next] if before else []
             yield self._pause("unfinished", level, within, idle, started=started, after=after)
 
     def _task(
@@ -127,8 +136,13 @@ class _Walk:
     ) -> Iterator[Pause]:
         below: list[Pause] = []
         inside = [*within, task.as_task(level)] if calls or id(task) in inner else within
+        has_unsaved_call = False
         for subgraph in inner.get(id(task), ()):
-            below += self._level(subgraph, inside)
+            pauses = list(self._level(subgraph, inside))
+            if self._has_ended_unsaved(subgraph, pauses, task):
+                has_unsaved_call = True
+            else:
+                below += pauses
         for call in calls:
             deeper = [other for other in calls if other is not call and _is_under(other, call)]
             is_direct = not any(o is not call and _is_under(call, o) for o in calls)
@@ -141,16 +155,32 @@ class _Walk:
                 ]
         if task.just_failed:  # then nothing is running in there
             below = [pause for pause in below if pause.kind != "unfinished"]
-        yield from below
 
-        question = _own_question(task, calls, id(task) in inner)
-        if question and task.output_at < 0 and not _is_stuck(task, question):
-            kind: Kind = "breakpoint" if question.id == TAKES_NO_ANSWER else "question"
-            yield self._pause(kind, level, within, [task], question)
-        elif task.just_failed and not below:
-            yield self._pause("failed", level, within, [task], question)
-        elif task.problem and not below:
-            yield self._pause("question", level, within, [task])
+        own = []
+        questions = _own_questions(task, calls, id(task) in inner)
+        for question in questions if task.output_at < 0 else ():
+            if not _is_stuck(task, question):
+                kind: Kind = "breakpoint" if question.id == TAKES_NO_ANSWER else "question"
+                own.append(self._pause(kind, level, within, [task], question))
+        if task.just_failed and not (own or below):
+            own.append(self._pause("failed", level, within, [task], *questions[:1]))
+        elif task.problem and not (own or below):
+            own.append(self._pause("question", level, within, [task]))
+        if has_unsaved_call:
+            _doubt(below + own, "earlier call unsaved")
+        yield from below + own
+
+    def _has_ended_unsaved(self, subgraph: Snapshot, pauses: list[Pause], caller: TaskRows) -> bool:
+        """Under durability="exit", a subgraph that is answered and ends keeps its question's rows.
+
+        The sign is that its caller has gone on, to fail or to ask something else.
+        """
+        asked = set() if caller.just_failed else caller.question_ids
+        if not pauses or caller.written_at < 0:
+            return False
+        if any(pause.kind != "question" or pause.interrupt_id in asked for pause in pauses):
+            return False
+        return self._step_before(subgraph) is None
 
     def _subgraphs_of(self, level: Snapshot, tasks: list[TaskRows]) -> dict[int, list[Snapshot]]:
         """The subgraph runs that each task began, by the task's `id()`."""
@@ -175,13 +205,11 @@ class _Walk:
                 found.setdefault(id(task), []).append(subgraph)
         return found
 
-    def _ran_before(self, level: Snapshot) -> list[str]:
+    def _step_before(self, level: Snapshot) -> Snapshot | None:
         row = level.row
         parent = self.reader.rows.checkpoint(row.thread_id, row.ns, row.parent_id or "")
         before = Snapshot(self.reader, parent) if parent else None
-        return (
-            [task.node for task in before.next] if before and before.step == level.step - 1 else []
-        )
+        return before if before and before.step == level.step - 1 else None
 
     def _pause(
         self,
@@ -218,18 +246,34 @@ class _Walk:
             problem=task.problem or level.problem or self.head.problem,
             edits=self.edits,
             has_output=task.output_at >= 0,
-            keeps_results=task.keeps_results,
+            is_relayed=bool(question and _is_relayed(task, question)),
+            written_by=entry if isinstance(entry := self.head.metadata.get(ENTRY), int) else None,
             **more,
         )
 
 
-def _own_question(task: TaskRows, calls: list[TaskRows], has_subgraph: bool) -> Question | None:
+def _doubt(pauses: list[Pause], doubt: Doubt) -> None:
+    for pause in pauses:
+        pause.doubt = doubt
+
+
+def _is_our_fork(level: Snapshot) -> bool:
+    """It runs its first nodes at once, whatever breakpoint stands before them."""
+    return ENTRY in level.metadata and level.metadata.get("source") == "fork"
+
+
+def _own_questions(task: TaskRows, calls: list[TaskRows], has_subgraph: bool) -> list[Question]:
     """Every enclosing task repeats a question, and keeps the copy after it is answered."""
     copied = {question.id for call in calls for question in call.questions}
-    for question in task.questions:
-        if task.slot_of(question) is not None or not (has_subgraph or question.id in copied):
-            return question
-    return None
+    return [
+        question
+        for question in task.questions
+        if task.slot_of(question) is not None or not (has_subgraph or question.id in copied)
+    ]
+
+
+def _is_relayed(task: TaskRows, question: Question) -> bool:
+    return bool(task.scope) and question.id != TAKES_NO_ANSWER and task.slot_of(question) is None
 
 
 def _came_out(error: str | None, caller: TaskRows) -> bool:
@@ -241,7 +285,8 @@ def _came_out(error: str | None, caller: TaskRows) -> bool:
 
 def _is_stuck(task: TaskRows, question: Question) -> bool:
     """The node took an answer to this question and then raised; a new one would be ignored."""
-    return task.just_failed and len(task.answers) > (task.slot_of(question) or 0)
+    has_answer = len(task.answers) > (task.slot_of(question) or 0)
+    return task.just_failed and (has_answer or _is_relayed(task, question))
 
 
 def _is_under(call: TaskRows, caller: TaskRows) -> bool:
@@ -258,7 +303,7 @@ def _split_entrypoint(tasks: list[TaskRows]) -> tuple[list[TaskRows], list[TaskR
     """An entrypoint waits for its calls, so it is the last to write."""
     if not tasks:
         return [], []
-    last = max(tasks, key=lambda task: max(task.asked_at, task.error_at, task.output_at))
+    last = max(tasks, key=lambda task: task.written_at)
     if last.path or last.finished:  # the entrypoint has written nothing yet
         entrypoint = TaskRows(node=last.node, next=Next(last.node if last.path else START))
         return [entrypoint], tasks

@@ -8,7 +8,8 @@ import asyncio
 import contextvars
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +17,12 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, PregelExecutableTask
 
 from hitl_tui.diff import changes
-from hitl_tui.runner.child.run import Run
+from hitl_tui.model import Refused, task_key
+from hitl_tui.runner.child.run import Run, run_of
 from hitl_tui.runner.child.tools import calls_in
+from hitl_tui.runner.child.typed import answer_with_types
 from hitl_tui.runner.child.values import as_plain
-from hitl_tui.sources.rows import RESUME, TOOL_RESULTS
+from hitl_tui.sources.rows import RESUME, START, TOOL_RESULTS
 from hitl_tui.sources.tasks import interrupt_id, results_id
 
 # The (task, tool call) that the current code runs in.
@@ -35,8 +38,8 @@ class Attempt:
         self.shown = {s.slot: s for s in run.job.shown if s.task_id == task.id}
         self.lock = threading.Lock()
         self.scratchpad: Any = None
-        self.used: dict[int, str | None] = {}  # slot -> the tool call that took it
         self.paused: Interrupt | None = None
+        self.is_pause_relayed = False  # it came from a subgraph that has no checkpointer
         self.mismatch = False
         self.tool_runs: set[asyncio.Task[Any]] = set()
 
@@ -44,9 +47,8 @@ class Attempt:
         stored = dict(run.stored.get(task.id, ())).get(RESUME, [])
         self.answers: list[Any] = list(stored) if isinstance(stored, list) else [stored]
         self.new_slot: int | None = None
-        if run.decides(task.id, "resume"):
-            self.new_slot = len(self.answers)
-            self.answers.append(run.job.action.value)
+        if self._is_asked():
+            self._take_answer()
         elif run.decides(task.id, "ask again"):
             self.answers.pop()
 
@@ -59,7 +61,65 @@ class Attempt:
                 self.entries.append((call_id, None, []))
         self.earlier_results = {call_id: found[0] for call_id, found in self.results.items()}
         self.earlier_slots = {s: id for id, (_, slots) in self.results.items() for s in slots}
+        self.used: dict[int, str | None] = dict(
+            self.earlier_slots
+        )  # by slot, the call that took it
         self.made_calls = False
+
+    @property
+    def scope(self) -> str:
+        return str(self.task.config["configurable"]["checkpoint_ns"])
+
+    def _is_asked(self) -> bool:
+        """A relayed question was asked below the pause's task, and is known only by its id."""
+        pause = self.run.pause
+        if pause and pause.is_relayed and self.run.job.action.kind == "resume":
+            return pause.interrupt_id == interrupt_id(self.scope, len(self.answers))
+        return self.run.decides(self.task.id, "resume")
+
+    def _take_answer(self) -> None:
+        job, pause = self.run.job, self.run.pause
+        assert pause
+        self.new_slot, place = len(self.answers), (pause.task_id, pause.answers)
+        self.answers.append(job.action.value)
+        self.shown[self.new_slot] = next(s for s in job.shown if (s.task_id, s.slot) == place)
+
+    def take_relayed_answer(self) -> None:
+        """This task has entered a subgraph with no checkpointer, whose ids differ on each run."""
+        with self.lock:
+            is_due = self.new_slot is None and not self.run.delivered
+            if is_due and self.run.decides(self.task.id, "resume"):
+                self._take_answer()
+
+    def is_asker(self, task: PregelExecutableTask) -> bool:
+        return self.new_slot is not None and task.id == self.task.id
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            yield
+        except GraphInterrupt as raised:
+            self._store_results()
+            # Other questions that come through here belong to the tasks below.
+            if self.paused and self.paused in raised.args[0]:
+                raise self._pause_again() from None
+            raise
+        except Exception:
+            self._store_results()
+            raise
+        self.keep_gate()
+
+    def keep_gate(self) -> None:
+        """Stored as done, it would let the application's next resume run the call unapproved."""
+        run = self.run
+        if run.job.is_gate and self.new_slot is not None and not run.delivered:
+            run.silent.add(self.task.id)
+            run.abort(
+                "refused",
+                f"{run.job.graph} does not ask about this call: it is not this thread's graph, or"
+                " its interrupt_on has changed. Name the right one with --graph, or reject with"
+                " --stop.",
+            )
 
     @property
     def results(self) -> dict[str, tuple[Any, list[int]]]:
@@ -72,20 +132,25 @@ class Attempt:
             slots = [slot for slot, taker in self.used.items() if taker == call_id]
             self.entries = [*(self.entries or [None]), (call_id, result, slots)]
 
-    def ask(self, real: Callable[..., Any], scratchpad: Any, value: Any, **options: Any) -> Any:
+    def ask(self, real: Callable[..., Any], conf: Any, value: Any, **options: Any) -> Any:
+        scratchpad, is_own = conf["__pregel_scratchpad"], conf["__pregel_task_id"] == self.task.id
         with self.lock:
-            if scratchpad is not self.scratchpad:  # the first call, or a retry policy's next try
-                self.scratchpad, self.paused = scratchpad, None
-                self.used = dict(self.earlier_slots)
-                scratchpad.resume[:] = self.answers
+            if is_own and scratchpad is not self.scratchpad:
+                if self.scratchpad is not None:  # a retry policy's next try
+                    self.paused, self.used = None, dict(self.earlier_slots)
+                self.scratchpad = scratchpad
             inside = in_call.get()
             call_id = inside[1] if inside and inside[0] == self.task.id else None
             slot = self._slot_for(value, call_id)
+            if slot == self.new_slot and self.run.job.repeats_payload:
+                self._restore_types(slot, value)
+            scratchpad.resume[:] = self.answers
             object.__setattr__(scratchpad, "interrupt_counter", lambda: slot)
             try:
                 answer = real(value, **options)
             except GraphInterrupt as pause:
-                self.paused = self.paused or pause.args[0][0]
+                if self.paused is None:
+                    self.paused, self.is_pause_relayed = pause.args[0][0], not is_own
                 raise GraphInterrupt((self.paused,)) from None
             self.used[slot] = call_id
             if slot == self.new_slot:
@@ -93,6 +158,13 @@ class Attempt:
             # The real one has recorded the answers up to its slot, and slots may be out of order.
             self.task.writes.append((RESUME, self.answers[: max(self.used) + 1]))
             return answer
+
+    def _restore_types(self, slot: int, payload: Any) -> None:
+        try:
+            self.answers[slot] = answer_with_types(self.run.job.action.value, payload)
+        except Refused as error:
+            self.run.silent.add(self.task.id)
+            self.run.abort("refused", str(error))
 
     def _slot_for(self, value: Any, call_id: str | None) -> int:
         free = [slot for slot in range(len(self.answers)) if slot not in self.used]
@@ -109,7 +181,7 @@ class Attempt:
         self.mismatch |= bool(known and not unknown)
         return unknown[0] if unknown else NO_ANSWER
 
-    def pause_again(self) -> GraphInterrupt:
+    def _pause_again(self) -> GraphInterrupt:
         """This task's own pause, with only those answers kept that reached their question."""
         assert self.paused
         kept = next(slot for slot in range(len(self.answers) + 1) if slot not in self.used)
@@ -117,12 +189,12 @@ class Attempt:
             self.task.writes.append((RESUME, self.answers[:kept]))
         if kept < len(self.answers) and self.mismatch:
             self.run.verdict = "changed", "The node now asks something else than was shown."
-        scope = self.task.config["configurable"]["checkpoint_ns"]
-        return GraphInterrupt((replace(self.paused, id=interrupt_id(scope, kept)),))
+        id = self.paused.id if self.is_pause_relayed else interrupt_id(self.scope, kept)
+        return GraphInterrupt((replace(self.paused, id=id),))
 
-    def store_results(self) -> None:
+    def _store_results(self) -> None:
         """A task that does not finish stores nothing, so its finished tools would run again."""
-        if self.made_calls and self.used:
+        if self.made_calls:  # an empty entry tells the desk that no result is missing
             self.entries = self.entries or [None]
         if len(self.entries) > self.entries_stored:
             conf = self.task.config["configurable"]
@@ -141,3 +213,18 @@ def place_of(task: PregelExecutableTask) -> tuple[str, str]:
     checkpoint_id = conf["__pregel_runtime"].execution_info.checkpoint_id
     ns = next(ns for ns, id in conf["checkpoint_map"].items() if id == checkpoint_id)
     return ns, checkpoint_id
+
+
+def keys_of(task: Any, checkpoint_id: str) -> set[str]:
+    """The names that the desk may have for a task."""
+    keys = {task.id}
+    if not isinstance(task.path[1], tuple) and "node_error_handler" not in task.path:
+        keys.add(task_key(checkpoint_id, task.path[1]))
+        if START in task.triggers:
+            keys.add(task_key(checkpoint_id, START))
+    return keys
+
+
+def attempt_of(config: Any) -> Attempt | None:
+    run = run_of(config)
+    return run.attempts.get(config["configurable"].get("__pregel_task_id")) if run else None

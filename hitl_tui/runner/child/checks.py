@@ -1,4 +1,4 @@
-"""Input and state edits, tried out first: LangGraph stores a bad one, and the thread is stuck."""
+"""What can be refused before a run. LangGraph stores a bad edit, and the thread is then stuck."""
 
 import copy
 import json
@@ -7,8 +7,10 @@ from typing import Any
 from langgraph.channels import LastValue
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from hitl_tui.model import Refused
-from hitl_tui.runner.child.describe import input_keys
+from hitl_tui.model import Pause, Refused
+from hitl_tui.runner.child.describe import input_keys, node_at
+from hitl_tui.runner.child.needs import can_relay_answer
+from hitl_tui.runner.child.typed import with_types
 from hitl_tui.sources.rows import NO_TASK
 from hitl_tui.sources.snapshot import TRIGGERS
 
@@ -40,13 +42,31 @@ def check_input(graph: Any, value: Any) -> None:
             raise Refused(f"The input does not fit: {_first_problem(error)}.") from None
 
 
-def check_update(graph: Any, saver: Any, config: Any, update: dict[str, Any]) -> None:
+def check_relay(graph: Any, pause: Pause) -> None:
+    if not can_relay_answer(node_at(graph, pause.where)):
+        raise Refused(
+            f"This question comes from a graph that {pause.where} calls elsewhere, such as a"
+            " RemoteGraph. An answer given here would not reach it, and the call would be made"
+            " again. Answer it where that graph runs (see --server), or reject with --stop."
+        )
+
+
+def checked_update(graph: Any, saver: Any, config: Any, update: dict[str, Any]) -> dict[str, Any]:
+    """The edit as it is to be written, after a trial of it."""
     _check_keys(
         update, [key for key in graph.channels if not key.startswith(TRIGGERS)], "The state"
     )
     for key, value in update.items():
         _check_type(key, graph.channels[key], value)
     load = saver.get_tuple
+    stored = load(config).checkpoint["channel_values"]
+    # What goes through a reducer is an addition to the field, and not an edited copy of it.
+    update = {
+        key: with_types(value, stored.get(key), key)
+        if type(graph.channels[key]) is LastValue
+        else value
+        for key, value in update.items()
+    }
 
     def with_edit(config: Any) -> Any:
         saved = load(config)
@@ -65,6 +85,7 @@ def check_update(graph: Any, saver: Any, config: Any, update: dict[str, Any]) ->
         raise Refused(f"The edit does not fit: {_first_problem(error)}.") from None
     except Exception as error:
         raise Refused(f"The edit does not fit: {type(error).__name__}: {error}") from None
+    return update
 
 
 def _check_type(key: str, channel: Any, value: Any) -> None:

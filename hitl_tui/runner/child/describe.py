@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from hitl_tui.model import Shape
 from hitl_tui.runner.child.importing import is_project_file
+from hitl_tui.runner.child.needs import asks_first, tools_that_ask_first
 from hitl_tui.runner.child.tools import runs_tools
 
 
@@ -43,7 +44,20 @@ def shape_of(graph: Any) -> Shape:
             ):
                 if applies:
                     found.add(prefix + name)
+            if prefix + name in shape.tool_nodes:
+                shape.asks_first |= {
+                    f"{prefix}{name}/{tool}" for tool in tools_that_ask_first(node)
+                }
+                shape.asks_first |= {prefix + name} if asks_first(node.bound) else set()
     return shape
+
+
+def node_at(graph: Any, where: str) -> Any:
+    """The node at `outer/inner`; or else the nearest one above it, which builds it as it runs."""
+    nodes = {p + name: node for p, level in _levels(graph) for name, node in level.nodes.items()}
+    while where and where not in nodes:
+        where = where.rpartition("/")[0]
+    return nodes.get(where)
 
 
 def _declares(nodes: Any, name: str) -> bool:

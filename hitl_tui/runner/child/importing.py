@@ -6,7 +6,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -102,16 +102,23 @@ def explain(error: BaseException) -> str:
     own = [frame for frame in frames if is_project_file(frame.filename)]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
     if isinstance(error, RunsOnImport):
-        return (
-            f"it runs its graph, on a real database, whenever it is imported{place}. {UNDER_MAIN}."
-        )
+        what = "runs its graph on a real database, or changes a thread there,"
+        return f"it {what} whenever it is imported{place}. {UNDER_MAIN}."
     if isinstance(error, EOFError):
         return f"it asks for input whenever it is imported{place}. {UNDER_MAIN}."
     if isinstance(error, ModuleNotFoundError):
         place += (
             f". Install it for {sys.executable}, or name the project's interpreter with --python"
         )
-    return f"{type(error).__name__}: {error}{place}"
+    return one_line_of(error) + place
+
+
+def one_line_of(error: BaseException) -> str:
+    """Its type and text. An error's own `__str__` may fail, or give text that is not Unicode."""
+    text = "(its text cannot be printed)"
+    with suppress(Exception):
+        text = str(error).encode(errors="backslashreplace").decode()
+    return f"{type(error).__name__}: {text}"
 
 
 _LIBRARIES = (str(Path(inspect.__file__).parent), str(Path(__file__).parent), "<")

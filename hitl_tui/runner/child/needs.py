@@ -11,8 +11,10 @@ from typing import Any
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph._internal._runnable import RunnableCallable
+from langgraph.graph import StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
+from langgraph.pregel.protocol import PregelProtocol
 
 from hitl_tui.runner.child.importing import is_project_file
 
@@ -45,6 +47,30 @@ def needs_of(graph: Any) -> Needs:
                 needs.sync |= _overrides(part, hook) and not _overrides(part, f"a{hook}")
     needs.sync &= not needs_async
     return needs
+
+
+def can_relay_answer(node: Any) -> bool:
+    """Whether the graphs that a node calls all run in this process, where an answer can follow."""
+    kinds = {part if isinstance(part, type) else type(part) for part in _parts(node and node.bound)}
+    graphs = [kind for kind in kinds if issubclass(kind, PregelProtocol | StateGraph)]
+    return bool(graphs) and all(issubclass(kind, Pregel | StateGraph) for kind in graphs)
+
+
+def tools_that_ask_first(node: Any) -> set[str]:
+    return {p.name for p in _parts(node.bound) if isinstance(p, BaseTool) and asks_first(p)}
+
+
+def asks_first(runnable: Any) -> bool:
+    """Whether a tool or a node reaches its question on every path, so cannot have run unasked."""
+    kinds = (getattr(runnable, kind, None) for kind in ("func", "coroutine", "afunc"))
+    code = getattr(inspect.unwrap(next(filter(None, kinds), print)), "__code__", None)
+    for instruction in dis.get_instructions(code) if code else ():
+        is_name = instruction.opcode in dis.hasname or instruction.opcode in dis.hasfree
+        if is_name and instruction.argval in ("interrupt", "request_approval"):
+            return True
+        if instruction.opname.startswith(("POP_JUMP", "JUMP_IF", "FOR_ITER", "RETURN_VALUE")):
+            return False
+    return False
 
 
 def _is_middleware(part: Any) -> bool:

@@ -2,15 +2,19 @@
 
 import asyncio
 import contextvars
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import RunControl
 
 from hitl_tui.model import Outcome
+from hitl_tui.runner.child.checkpoint_ids import CheckpointIds
 from hitl_tui.runner.protocol import Job
+
+Hook = Callable[..., Any]
 
 
 class Abort(GraphBubbleUp):
@@ -21,13 +25,22 @@ class Run:
     def __init__(self, job: Job, emit: Callable[[str, str], None]) -> None:
         self.job, self.emit = job, emit
         self.pause = job.pause if job.action.kind != "fork" else None
+        self.decided_keys = {task.key for task in self.pause.tasks} if self.pause else set()
+        self.enclosing_keys = {task.key for task in self.pause.within} if self.pause else set()
+        self.ids = CheckpointIds()
         self.stored: dict[str, list[tuple[str, Any]]] = {}  # the writes that it loaded, by task
         self.silent: set[str] = set()  # tasks whose rows must stay as they are
         self.attempts: dict[str, Any] = {}
+        # The steps of subgraphs that have no checkpointer, each with its caller's attempt.
+        self.unsaved_steps: dict[str, Any] = {}
+        self.in_progress: dict[str, set[asyncio.Future[None]]] = {}  # tasks, by their step
         self.ran: list[str] = []
+        self.has_begun = False  # whether any node has started
         self.delivered = False
         self.halted = False
         self.verdict: tuple[Outcome, str] | None = None
+        self.error: BaseException | None = None
+        self.loss = ""  # how a node's result was lost, if one was
         self.control = RunControl()
         self.task: asyncio.Future[Any] | None = None
         self.threads: set[Future[Any]] = set()
@@ -41,6 +54,20 @@ class Run:
         self.halted = True  # in case a node swallows the exception
         raise Abort(detail)
 
+    def lose(self, how: str) -> None:
+        """A node may have had its effect, and left no trace. Nothing more may start."""
+        self.loss, self.halted = self.loss or how, True
+
+    @contextmanager
+    def storing(self) -> Iterator[None]:
+        try:
+            yield
+        except Abort:
+            raise
+        except Exception:
+            self.lose("The run's result could not be stored.")
+            raise
+
     def cancel(self) -> None:
         self.control.request_drain("cancelled")
         # A thread cannot be stopped. Left to end its step, it at least has its result stored.
@@ -52,8 +79,11 @@ RUNS: dict[str, Run] = {}  # by thread; the desk's claim allows one at a time
 current: contextvars.ContextVar[Run | None] = contextvars.ContextVar("run", default=None)
 
 
-def run_of(config: Any) -> Run | None:
-    return RUNS.get(str((config or {}).get("configurable", {}).get("thread_id")))
+def run_of(config: Any, saver: Any = None) -> Run | None:
+    """The run that a graph or a task is part of. A subgraph may be on a thread of its own."""
+    saver = saver or (config or {}).get("configurable", {}).get("__pregel_checkpointer")
+    run = getattr(saver, "run", None)
+    return run if isinstance(run, Run) else None
 
 
 class Workers(ThreadPoolExecutor):

@@ -1,17 +1,24 @@
 """The saver under a run. It checks what the run really loads, and what it writes."""
 
-import importlib
-import threading
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, cast
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.checkpoint.serde import _msgpack
-from langgraph.checkpoint.serde.event_hooks import register_serde_event_listener
 
 from hitl_tui.runner.child.database import Database, Head
+from hitl_tui.runner.child.lost_types import lost_types
 from hitl_tui.runner.child.run import Run
-from hitl_tui.sources.rows import CONTROL, ERROR, INTERRUPT, NO_TASK, RESUME, SENDS
+from hitl_tui.sources.rows import (
+    CONTROL,
+    ENTRY,
+    ERROR,
+    INTERRUPT,
+    NO_TASK,
+    RESUME,
+    SENDS,
+    WRITTEN_AT,
+)
 from hitl_tui.sources.snapshot import TRIGGERS
 
 MOVED = "The thread has moved on since this pause was shown."
@@ -19,24 +26,6 @@ COLLIDED = (
     "The application resumed this thread at the same moment, so the node may have run twice."
     " Its run goes on; ours was ended."
 )
-
-_loading = threading.local()
-
-
-def _note_lost_type(event: Any) -> None:
-    """LangGraph loads an object that it cannot rebuild as a dict, and then stores the dict."""
-    name = f"{event['module']}.{event['name']}"
-    lost = getattr(_loading, "lost", {})
-    if event["kind"] == "msgpack_blocked" and _msgpack.STRICT_MSGPACK_ENABLED:
-        lost[name] = "LANGGRAPH_STRICT_MSGPACK is set, and the graph's serializer does not allow it"
-    elif event["kind"] == "msgpack_unregistered_allowed":
-        try:
-            getattr(importlib.import_module(event["module"]), event["name"])
-        except Exception as error:
-            lost[name] = f"it does not import here ({error})"
-
-
-register_serde_event_listener(_note_lost_type)
 
 
 def _with_nothing_next(checkpoint: Any) -> Any:
@@ -54,33 +43,37 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         self.checked: set[str] = set()
         self.hidden = set(run.job.unrouted)
         self.drops_step = False
+        self.added_writes: Any = []  # loaded as if they were stored with the thread's head
 
     @property
     def inner(self) -> BaseCheckpointSaver[str]:
-        saver: BaseCheckpointSaver[str] = self.database.saver(self.serde)
-        return saver
+        saver = self.database.saver(self.serde)
+        saver.run = self.run  # see `run_of`
+        return cast(BaseCheckpointSaver[str], saver)
 
     def _is_ours(self, config: Any) -> bool:
         return str(config["configurable"]["thread_id"]) == self.run.job.thread_id
 
     def get_tuple(self, config: Any) -> CheckpointTuple | None:
-        lost: dict[str, str] = {}
-        _loading.lost = lost
-        saved = self.inner.get_tuple(config)
-        if not self._is_ours(config):
-            return saved
+        with lost_types() as lost:
+            saved = self.inner.get_tuple(config)
         for name, why in lost.items():
             self.run.abort("refused", f"The state holds a {name}, which would be lost: {why}.")
-        ns = config["configurable"].get("checkpoint_ns", "")
-        if not config["configurable"].get("checkpoint_id") and ns not in self.checked:
+        ns, is_ours = config["configurable"].get("checkpoint_ns", ""), self._is_ours(config)
+        if is_ours and not config["configurable"].get("checkpoint_id") and ns not in self.checked:
             self.checked.add(ns)
             self._check(ns, saved)
         if saved is None:
             return None
+        self.run.ids.follow(saved.checkpoint["id"])
         if self.drops_step:
-            return saved._replace(
-                checkpoint=_with_nothing_next(saved.checkpoint), pending_writes=[]
-            )
+            checkpoint = _with_nothing_next(saved.checkpoint)
+            return saved._replace(checkpoint=checkpoint, pending_writes=self.added_writes)
+        if self.run.job.action.kind != "start":
+            # A resume marks only the fields that the code still has as seen. One that it has
+            # dropped would look new for ever, and stop the run at the same breakpoint each time.
+            seen = saved.checkpoint["versions_seen"].setdefault(INTERRUPT, {})
+            seen.update(saved.checkpoint["channel_versions"])
         stored: dict[str, list[tuple[str, Any]]] = {}
         visible = []
         for task_id, channel, value in saved.pending_writes or ():
@@ -95,9 +88,11 @@ class GuardedSaver(BaseCheckpointSaver[str]):
                 visible.append((task_id, channel, value))
         if self.run.job.action.kind != "fork":
             self.run.stored |= stored
-        elif not ns:  # from an earlier fork, LangGraph would run in place, over the old answers
+        elif (
+            is_ours and not ns
+        ):  # from an earlier fork, LangGraph would run in place, over the old answers
             saved.metadata["source"] = "loop"
-        return saved._replace(pending_writes=visible)
+        return saved._replace(pending_writes=visible + self.added_writes)
 
     def _check(self, ns: str, saved: CheckpointTuple | None) -> None:
         job, pause = self.run.job, self.run.pause
@@ -124,15 +119,20 @@ class GuardedSaver(BaseCheckpointSaver[str]):
                 self.run.abort("stale", MOVED)
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        job = self.run.job
         is_root = self._is_ours(config) and not config["configurable"].get("checkpoint_ns")
-        if is_root:
-            self.check_alone()
-            if self.run.job.action.kind == "stop":
-                # Clearing the tasks triggers the successors of those that had finished.
-                checkpoint = _with_nothing_next(checkpoint)
+        if job.action.kind == "stop":
+            # Clearing the tasks triggers the successors of those that had finished.
+            checkpoint = _with_nothing_next(checkpoint) | {"id": self.run.ids.next()}
+        metadata = metadata | {WRITTEN_AT: datetime.now(UTC).isoformat()}
+        metadata |= {ENTRY: job.entry} if job.entry else {}
         # LangGraph would copy these from our settings into the metadata, in clear.
         conf = {k: v for k, v in config["configurable"].items() if k not in self.secrets}
-        saved = self.inner.put(config | {"configurable": conf}, checkpoint, metadata, new_versions)
+        with self.run.storing():
+            if is_root:
+                self.check_alone()
+            config = config | {"configurable": conf}
+            saved = self.inner.put(config, checkpoint, metadata, new_versions)
         if is_root:
             self.heads[0] = Head(checkpoint["id"])
         return saved
@@ -147,7 +147,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         if task_id in self.run.silent:
             return
         # A crash between these would lose the output of a node that has had its effect.
-        with self.database.one_commit():
+        with self.run.storing(), self.database.one_commit():
             if task_id in self.hidden:
                 self.database.forget_output(config["configurable"], task_id)
             self.inner.put_writes(config, writes, task_id, task_path)
@@ -174,12 +174,14 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         return await self.database.call(self.get_tuple, config)
 
     async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        return await self.database.call(self.put, config, checkpoint, metadata, new_versions)
+        with self.run.storing():  # the commit comes after `put`, and may fail by itself
+            return await self.database.call(self.put, config, checkpoint, metadata, new_versions)
 
     async def aput_writes(
         self, config: Any, writes: Any, task_id: str, task_path: str = ""
     ) -> None:
-        await self.database.call(self.put_writes, config, writes, task_id, task_path)
+        with self.run.storing():
+            await self.database.call(self.put_writes, config, writes, task_id, task_path)
 
     async def alist(self, config: Any, **options: Any) -> AsyncIterator[CheckpointTuple]:
         for saved in await self.database.call(self.list, config, **options):

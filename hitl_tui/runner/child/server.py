@@ -19,6 +19,7 @@ from contextlib import suppress
 from typing import Any
 
 from hitl_tui.model import Refused
+from hitl_tui.runner.child.importing import one_line_of
 
 EXIT_SECONDS = 2
 request_id: contextvars.ContextVar[int] = contextvars.ContextVar("request_id", default=0)
@@ -89,7 +90,8 @@ def serve() -> None:
     service = Service(wire)
     loop = asyncio.new_event_loop()
     loop.set_default_executor(Workers(512))
-    threading.Thread(target=_keep_running, args=(loop,), daemon=True).start()
+    # Not a daemon, or every thread that a node starts would be one too, unlike in a script.
+    threading.Thread(target=_keep_running, args=(loop,)).start()
     threading.Thread(target=_listen, args=(wire, service, loop), daemon=True).start()
     while item := _for_main_thread.get():
         work, future = item
@@ -102,7 +104,7 @@ def serve() -> None:
 def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
     while True:
         with suppress(SystemExit, KeyboardInterrupt):  # raised by a node; its run reports it
-            loop.run_forever()
+            return loop.run_forever()
 
 
 def _listen(wire: Wire, service: Any, loop: asyncio.AbstractEventLoop) -> None:
@@ -117,7 +119,12 @@ def _listen(wire: Wire, service: Any, loop: asyncio.AbstractEventLoop) -> None:
             future.add_done_callback(runs.discard)
     for future in runs.copy():
         future.result()
+    if service.leftovers:
+        asyncio.run_coroutine_threadsafe(service.leftovers.wait_for_tasks(), loop).result()
+    loop.call_soon_threadsafe(loop.stop)
     _for_main_thread.put(None)
+    if service.leftovers:
+        service.leftovers.wait_for_threads()
     # A graph's unclosed connection or endless import would otherwise keep the process alive.
     threading.Event().wait(EXIT_SECONDS)
     os._exit(0)
@@ -130,4 +137,4 @@ async def _answer(wire: Wire, service: Any, request: dict[str, Any]) -> None:
     except Refused as error:
         wire.send(request["id"], refused=str(error))
     except BaseException as error:  # user code may raise anything, and the desk needs an answer
-        wire.send(request["id"], refused=f"{type(error).__name__}: {error}")
+        wire.send(request["id"], refused=one_line_of(error))

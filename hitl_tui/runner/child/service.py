@@ -11,12 +11,14 @@ from langgraph._internal._serde import build_serde_allowlist
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from hitl_tui.model import Pause, Refused
+from hitl_tui.model import Pause, Refused, Result
 from hitl_tui.policy.handlers import Handler, consult
-from hitl_tui.runner.child import checks, guards
+from hitl_tui.runner.child import checks, hooks, import_guard
 from hitl_tui.runner.child.boot import install
 from hitl_tui.runner.child.database import Database, Head
-from hitl_tui.runner.child.execute import execute
+from hitl_tui.runner.child.execute import execute, traceback_of
+from hitl_tui.runner.child.importing import RunsOnImport, explain, one_line_of
+from hitl_tui.runner.child.leftovers import Leftovers
 from hitl_tui.runner.child.loading import Graph, Loader
 from hitl_tui.runner.child.run import RUNS, Run
 from hitl_tui.runner.child.saver import GuardedSaver
@@ -31,9 +33,10 @@ class Service:
         self._wire = wire
         self._graphs: dict[str, asyncio.Future[Graph]] = {}
         self._handlers: dict[str, Handler] = {}
+        self.leftovers: Leftovers | None = None
 
     async def hello(self, project: Any) -> None:
-        guards.install()
+        hooks.install()
         logging.getLogger("langgraph.checkpoint.serde").setLevel(logging.ERROR)
         self._loader = Loader(Project(**project))
         self._database = _database_at(project["db"])
@@ -41,10 +44,16 @@ class Service:
 
     async def _graph(self, name: str) -> Graph:
         if name not in self._graphs:
-            self._graphs[name] = asyncio.ensure_future(
-                self._kind_of(name)(name, self._loader).load()
-            )
+            self._graphs[name] = asyncio.ensure_future(self._load(name))
         return await self._graphs[name]
+
+    async def _load(self, name: str) -> Graph:
+        graph = self._kind_of(name)(name, self._loader)
+        try:
+            with import_guard.loading():
+                return await graph.load()
+        except RunsOnImport as error:
+            raise Refused(f"{graph.spec.path} could not be built: {explain(error)}") from None
 
     def _kind_of(self, name: str) -> type[Graph]:
         if "://" not in self._loader.project.graphs[name].path:
@@ -88,6 +97,8 @@ class Service:
         await self.guards()
         graph, action = await self._graph(job.graph), job.action
         await graph.check(job)
+        if job.pause and job.pause.is_relayed and action.kind == "resume":
+            checks.check_relay(graph.sample, job.pause)
 
         def writable_head() -> Head:
             self._database.check_writable(action.kind == "start")
@@ -101,38 +112,64 @@ class Service:
                 await graph.context(config)
             if action.kind == "start":
                 graph.input(action.value)
-            if action.update:
-                config["configurable"]["checkpoint_id"] = action.checkpoint_id or head.id
-                saver = self._database.saver(graph.serde)
-                await asyncio.to_thread(
-                    checks.check_update, graph.sample, saver, config, action.update
-                )
+            await self._update_of(job, graph, config)
+
+    async def _update_of(self, job: Job, graph: Graph, config: Any) -> dict[str, Any] | None:
+        if not job.action.update:
+            return None
+        where = {"checkpoint_id": job.action.checkpoint_id or job.head}
+        config = config | {"configurable": config["configurable"] | where}
+        saver = self._database.saver(graph.serde)
+        return await asyncio.to_thread(
+            checks.checked_update, graph.sample, saver, config, job.action.update
+        )
 
     async def run(self, job: Any) -> Any:
+        """Only this result can say that nothing was sent. The desk takes any error for doubt."""
         job, id = Job(**job), request_id.get()
+        self.leftovers = self.leftovers or Leftovers()
 
         def emit(kind: str, text: str) -> None:
             if job.watched:
                 self._wire.send(id, event={"kind": kind, "text": text})
 
         run = Run(job, emit)
+        try:
+            result = await self._run(run)
+        except Exception as error:
+            if run.task:
+                raise
+            detail = str(error) if isinstance(error, Refused) else one_line_of(error)
+            result = Result(outcome="refused", detail=detail)
+        return result.model_dump(mode="json")
+
+    async def _run(self, run: Run) -> Result:
+        job, database = run.job, self._database
         graph = await self._graph(job.graph)
         if job.action.kind == "start":
             job.action.value = graph.input(job.action.value)
-        async with self._database.connected():
-            head = await self._database.call(self._database.head, job.thread_id)
+        async with database.connected():
+            head, latest_id = await database.call(
+                lambda: (database.head(job.thread_id), database.latest_id(job.thread_id))
+            )
+            run.ids.follow(latest_id)
             config = graph.config(job.thread_id, head.metadata)
             context = None if job.action.kind == "stop" else await graph.context(config)
+            job.action.update = await self._update_of(job, graph, config)
             head = head._replace(id=job.head)
-            saver = GuardedSaver(self._database, run, head, graph.serde, graph.secrets)
+            saver = GuardedSaver(database, run, head, graph.serde, graph.secrets)
             result = None
             try:
                 async with graph.open(config, context) as instance:
                     result = await execute(run, instance, saver, config, context, graph.needs.sync)
-            except Exception:
-                if result is None:  # else a factory failed to clean up; the run is what counts
+                    if isinstance(run.error, Exception):
+                        raise run.error  # so that a factory rolls back, as in the application
+            except Exception as error:
+                if result is None:
                     raise
-        return result.model_dump(mode="json")
+                if error is not run.error:
+                    return _failed_in_closing(result, error)
+        return result
 
     async def cancel(self, thread_id: str) -> None:
         if thread_id in RUNS:
@@ -152,7 +189,9 @@ class Service:
         return base64.b64encode(pack(values)).decode()
 
     async def find_handler(self, spec: str) -> None:
-        self._handlers[spec] = self._handlers.get(spec) or await self._loader.find(spec)
+        if spec not in self._handlers:
+            with import_guard.loading():
+                self._handlers[spec] = await self._loader.find(spec)
 
     async def consult(self, spec: str, pause: Any, seconds: float) -> Any:
         ruling = await consult(self._handlers[spec], spec, Pause(**pause), seconds)
@@ -173,6 +212,15 @@ class Service:
     async def seal(self, graph: str, value: Any) -> tuple[str, str]:
         type_, data = (await self._graph(graph)).serde.dumps_typed(value)
         return type_, base64.b64encode(data).decode()
+
+
+def _failed_in_closing(result: Result, error: Exception) -> Result:
+    """A factory's last step is where an application commits its own records."""
+    detail = f"The graph's factory failed as it closed: {one_line_of(error)}"
+    result.detail = f"{result.detail} {detail}".strip()
+    if result.ok:
+        result.outcome, result.traceback = "failed", traceback_of(error)
+    return result
 
 
 def _database_at(address: str) -> Database:

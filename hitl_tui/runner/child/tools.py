@@ -5,6 +5,8 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 from langgraph.prebuilt import ToolNode
 
+from hitl_tui.model import Action
+
 # Hand-written nodes that run tools are known only by these customary names.
 NAMES = ("tools", "tool_node")
 
@@ -50,3 +52,26 @@ def refusals(
         messages.append(result)
     is_message_list = isinstance(task.input, list) and task.input is not calls
     return (messages if is_message_list else {key: messages}) if messages else None
+
+
+def results_for_open_calls(messages: Any, stop: Action) -> list[Any]:
+    """An error result for each call in a chat's last model message that has none yet."""
+    answered = set()
+    text = "The user stopped the run before this tool call returned a result"
+    text += f": {stop.message}" if stop.message else "."
+    for message in reversed(messages) if isinstance(messages, list) else ():
+        # A chat may hold LangChain's messages, or dicts in a provider's own form.
+        is_dict = isinstance(message, dict)
+        fields = message if is_dict else getattr(message, "__dict__", {})
+        if "tool_call_id" not in fields:
+            calls = fields.get("tool_calls") or ()
+            ids = [call.get("id") for call in calls if isinstance(call, dict)]
+            return [
+                {"role": "tool", "tool_call_id": id, "content": text}
+                if is_dict
+                else ToolMessage(text, tool_call_id=id, status="error")
+                for id in ids
+                if id and id not in answered
+            ]
+        answered.add(fields["tool_call_id"])
+    return []

@@ -1,22 +1,50 @@
 """Live objects as the plain data that the desk would read from their rows."""
 
+import re
+from types import FunctionType
 from typing import Any
 
 import ormsgpack
-from langgraph.checkpoint.serde.jsonplus import _msgpack_default, _option
+from langgraph.checkpoint.serde.jsonplus import EXT_CONSTRUCTOR_KW_ARGS, _msgpack_default, _option
 
 from hitl_tui.sources.decode import plain, unpack
 
-
-def _default(value: Any) -> Any:
-    try:
-        return _msgpack_default(value)
-    except TypeError:  # only a pickling or custom serializer stores this
-        return repr(value)
+MOST_MEMBERS = 10_000
 
 
 def pack(value: Any) -> bytes:
     return ormsgpack.packb(value, default=_default, option=_option)
+
+
+# LangGraph's own encoder, made to hand an object's members back to ours.
+_encode = FunctionType(
+    _msgpack_default.__code__, _msgpack_default.__globals__ | {"_msgpack_enc": pack}
+)
+
+
+def _default(value: Any) -> Any:
+    try:
+        return _encode(value)
+    except TypeError:  # only a pickling or custom serializer stores this
+        kind: Any = type(value)
+    if kind.__repr__ is object.__repr__ and _is_shallow(members := getattr(value, "__dict__", {})):
+        return ormsgpack.Ext(
+            EXT_CONSTRUCTOR_KW_ARGS, pack((kind.__module__, kind.__name__, members))
+        )
+    # An address differs each time that the object is loaded, and would count as a change.
+    return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
+
+
+def _is_shallow(members: dict[str, Any]) -> bool:
+    """Whether the members end somewhere, as those of an object that refers to itself do not."""
+    queue: list[Any] = [members]
+    for item in queue:
+        if len(queue) > MOST_MEMBERS:
+            return False
+        inner = getattr(item, "__dict__", item)
+        if isinstance(inner, dict | list | tuple | set):
+            queue += inner.values() if isinstance(inner, dict) else inner
+    return True
 
 
 def as_plain(value: Any) -> Any:
