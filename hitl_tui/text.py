@@ -11,7 +11,6 @@ from hitl_tui.model import Refused
 MAX_TYPED_BYTES = 16 * 1024 * 1024
 MAX_TYPED_DEPTH = 100
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-MASK = "********"
 
 # Controls, and whatever Unicode lets draw as nothing or reorder its neighbours. U+FE0F is
 # left alone after a symbol, where it only asks for the emoji form.
@@ -21,10 +20,6 @@ _HIDDEN = re.compile(
     "\ufeff\uffa0\ufff0-\ufffb\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
     "\U000e0000-\U000e0fff]|(?<![\u2100-\u2bff\U0001f000-\U0001faff])\ufe0f"
 )
-_SECRET = re.compile(
-    r"secret|passw|credential|authorization|cookie|bearer|(key|token|auth|dsn|pwd)$", re.IGNORECASE
-)
-_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:).+(?=@)|([?&]\w*password=)[^&]*")
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -119,23 +114,6 @@ def check_value(value: Any, depth: int = 0) -> None:
         raise ValueError("a whole number must fit in 64 bits")
     elif isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
         raise ValueError("it holds text that is not valid Unicode")
-
-
-def is_secret(key: str) -> bool:
-    return _SECRET.search(key) is not None
-
-
-def without_password(url: str) -> str:
-    return (
-        _URL_PASSWORD.sub(lambda match: (match[1] or match[2]) + MASK, url) if "://" in url else url
-    )
-
-
-def masked(key: str, value: Any) -> Any:
-    """LangGraph copies `configurable`, API keys included, into a checkpoint's metadata."""
-    if is_secret(key):
-        return MASK
-    return without_password(value) if isinstance(value, str) else value
 
 
 def seconds_of(text: str) -> float:

@@ -57,7 +57,7 @@ def given_options() -> dict[str, Any]:
 
 def options_as_typed() -> str:
     """For the end of a suggested command, so that it works when pasted."""
-    from hitl_tui.text import without_password
+    from hitl_tui.redact import without_password
 
     given = given_options()
     pairs = [("graph", spec) for spec in given.pop("graphs")] + list(given.items())

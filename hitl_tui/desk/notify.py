@@ -14,6 +14,7 @@ from typing import Any
 from hitl_tui.conventions import summary
 from hitl_tui.desk.desk import Desk
 from hitl_tui.model import Pause, Refused
+from hitl_tui.redact import masked, masked_text
 from hitl_tui.text import age, count, one_line
 
 LONGEST_BACKOFF = 60
@@ -75,7 +76,7 @@ class Notifier:
             keys = [key for key in due if key not in self._told]
             size = 1 if len(keys) <= ONE_BY_ONE else PER_DIGEST
             for batch in (keys[start : start + size] for start in range(0, len(keys), size)):
-                if not await self._send([due[key] for key in batch]):
+                if not await asyncio.to_thread(self._send, [due[key] for key in batch]):
                     self._backoff = min(max(2 * self._backoff, 1), LONGEST_BACKOFF)
                     self._not_before = time.monotonic() + self._backoff
                     return self._complain(
@@ -86,13 +87,19 @@ class Notifier:
                 await journal.note(*((*key, "") for key in batch))
         return None
 
-    async def _send(self, batch: list[tuple[str, Pause]]) -> bool:
+    def _send(self, batch: list[tuple[str, Pause]]) -> bool:
         body = "\n\n".join(
-            f"{stage} {age(p.paused_at)}: {summary(p)}\n"
-            f"{one_line(p.graph or 'thread')} {one_line(p.thread_id)}: hitl-tui show {p.id}"
+            f"{stage} {age(p.paused_at)}: {masked_summary(p)}\n"
+            f"{one_line(p.graph or 'thread')} {one_line(masked_text(p.thread_id))}:"
+            f" hitl-tui show {p.id}"
             for stage, p in batch
         )
         # A payload must not be able to ping a channel, or to disguise a link.
         body = re.sub(r"(?<!\w)@", "＠", body).translate(str.maketrans("<>[]", "‹›［］"))
         title = f"hitl-tui: {count(len(batch), 'pause')} {batch[0][0].lower()}"
-        return bool(await asyncio.to_thread(self._service.notify, body, title, body_format="text"))
+        return bool(self._service.notify(body, title, body_format="text"))
+
+
+def masked_summary(pause: Pause) -> str:
+    """A pause in one line, for a chat or a log. Its error was masked when it was read."""
+    return summary(pause.model_copy(update={"value": masked(pause.value)}))

@@ -11,7 +11,7 @@ from uuid import UUID
 import ormsgpack
 
 from hitl_tui.model import Items, Record, Word
-from hitl_tui.text import MASK
+from hitl_tui.redact import MASK
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 200

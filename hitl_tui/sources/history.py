@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hitl_tui.model import Checkpoint, Thread
+from hitl_tui.redact import masked_text
 from hitl_tui.sources.decode import Unreadable, plain
 from hitl_tui.sources.rows import NO_TASK, Reader, WriteRow
 from hitl_tui.sources.snapshot import Snapshot
@@ -45,7 +46,7 @@ def read_history(reader: Reader, thread_id: str, subgraphs: bool, last: int) -> 
             ran=ran if source == "loop" else [],
             next=[task.node for task in tasks if task.next] or [n.node for n in snapshot.next],
             asked=list({q.id: q.value for task in tasks for q in task.questions}.values()),
-            errors=[task.error for task in tasks if task.error and task.just_failed],
+            errors=[masked_text(task.error) for task in tasks if task.error and task.just_failed],
             problem=snapshot.problem,
         )
     return list(history.values())

@@ -18,6 +18,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send
 
 from hitl_tui.model import Refused
+from hitl_tui.redact import masked_text
 from hitl_tui.runner.ag_ui import dialects
 from hitl_tui.runner.ag_ui.stream import Cut, NotSent, Remote, post
 from hitl_tui.runner.child.run import Run, current
@@ -138,7 +139,8 @@ class Endpoint:
         node = re.sub("[|:]", "_", steps[-1]) if is_plain and steps[-1] != "start" else "ask"
         run.ran += dict.fromkeys(steps[:-1] if remote.questions else steps)
         if remote.error is not None:
-            raise RuntimeError(f"The endpoint's run failed: {remote.error}")
+            # LangGraph stores this text, in a database that is ours and not the endpoint's.
+            raise RuntimeError(masked_text(f"The endpoint's run failed: {remote.error}"))
         if (
             asked
             and [q["value"] for q in asked["all"]] == [q["value"] for q in remote.questions]

@@ -28,7 +28,6 @@ from hitl_tui.runner.child.server import on_main_thread
 from hitl_tui.runner.protocol import Job, Project
 from hitl_tui.sources.decode import PLAIN_TYPES
 from hitl_tui.sources.rows import BOOKKEEPING
-from hitl_tui.text import is_secret
 
 STARTED_HERE = "hitl_started"
 WRAP = (
@@ -228,7 +227,7 @@ class Graph:
 
     @property
     def secrets(self) -> set[str]:
-        return set(filter(is_secret, self.spec.configurable))
+        return set(self.spec.secrets)
 
     async def context(self, config: dict[str, Any]) -> Any:
         """No row holds a run's context. Defaults stand in only where they were used before."""

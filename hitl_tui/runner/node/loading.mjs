@@ -6,7 +6,6 @@ import { pathToFileURL } from "node:url";
 import { guardNodes } from "./guards.mjs";
 import { FORMAT, guarded } from "./hook.mjs";
 
-export const SECRET = /secret|passw|credential|authorization|cookie|bearer|(key|token|auth|dsn|pwd)$/i;
 const NEEDED = ["@langchain/core", "@langchain/langgraph", "@langchain/langgraph-checkpoint-sqlite"];
 const BOOKKEEPING = /^(source|step|parents|writes|run_id|hitl_.*|ls_.*|lc_.*|checkpoint_.*|.*delta.*)$/;
 
@@ -85,7 +84,7 @@ export class Graph {
   config(threadId, metadata) {
     const configurable = { ...this.spec.configurable };
     for (const [key, value] of Object.entries(metadata)) {
-      const isOurSecret = SECRET.test(key) && key in configurable;
+      const isOurSecret = this.spec.secrets.includes(key);
       if (typeof value !== "object" && !BOOKKEEPING.test(key) && !isOurSecret) configurable[key] = value;
     }
     const config = { configurable: { ...configurable, thread_id: threadId } };
