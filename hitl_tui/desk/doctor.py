@@ -26,8 +26,13 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
     settings = desk.settings
     files = [str(f) for f in (settings.file, settings.root / "langgraph.json") if f.exists()]
     yield Finding("ok", "settings", ", ".join(files) or f"none in {settings.root}, and none needed")
-    async for finding in _graphs(desk):
-        yield finding
+    try:
+        settings.environment()
+    except Refused as error:  # every graph would fail to load for this one reason
+        yield Finding("problem", "env", str(error))
+    else:
+        async for finding in _graphs(desk):
+            yield finding
     try:
         threads = await desk.threads()
         entries = await desk.journal.size()

@@ -8,13 +8,14 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import quote
 
 from pydantic import ValidationError
 
 from hitl_tui.model import Model, Refused
-from hitl_tui.settings.tables import GraphSettings, OwnFile, ServerFile, Settings
-from hitl_tui.text import parse_json, without_password
+from hitl_tui.redact import without_password
+from hitl_tui.settings.postgres_url import postgres_url
+from hitl_tui.settings.tables import GraphSettings, OwnFile, ServerFile, Settings, read_text
+from hitl_tui.text import parse_json
 
 OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
 GENERIC_NAMES = ("graph", "app", "builder", "workflow")
@@ -48,7 +49,7 @@ def load(
     if server and not server.startswith(("http://", "https://")):
         raise Refused("The server must be given as a URL, such as http://127.0.0.1:2024.")
     address = server.rstrip("/") if server else _database(db or own.db, Path.cwd() if db else root)
-    own.db = without_password(address)
+    own.db = without_password(address) if "://" in address else address
     own.python = _interpreter(python, Path.cwd()) if python else _interpreter(own.python, root)
     return Settings(
         **vars(own), root=root, file=own_file, project=project, address=address, read_only=read_only
@@ -81,13 +82,6 @@ def _is_ours(folder: Path) -> bool:
 
 def _is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise Refused(f"Cannot read {path} as UTF-8 text: {error}") from None
 
 
 M = TypeVar("M", bound=Model)
@@ -128,8 +122,8 @@ def _named(options: Sequence[str]) -> dict[str, str]:
         target, _, attribute = spec.rpartition(":")
         if not target or not attribute.replace(".", "").isidentifier():
             raise Refused(
-                f"--graph {json.dumps(option)} must look like NAME=file.py:attr or"
-                " NAME=package.module:attr."
+                f"--graph {json.dumps(without_password(option))} must look like"
+                " NAME=file.py:attr or NAME=package.module:attr."
             )
         stem = target.rpartition(".")[2]
         if re.search(r"\.(py|[cm]?[jt]sx?)$|/", target):
@@ -142,11 +136,14 @@ def _named(options: Sequence[str]) -> dict[str, str]:
 
 
 def _database(given: str, folder: Path) -> str:
+    if url := postgres_url(given):
+        return url
     scheme, is_url, rest = given.partition("://")
-    kind = scheme.partition("+")[0]  # SQLAlchemy names the driver after a plus
-    if is_url and kind in ("postgres", "postgresql"):
-        return re.sub(r"\$\{(\w+)\}", _variable, f"postgresql://{rest}")
-    if is_url and kind != "sqlite":
+    if not is_url and re.search(r":[^/\\]+@", given):  # as a path, it would be shown in full
+        raise Refused(
+            "The database looks like a mistyped URL. Write postgresql://USER:PASSWORD@HOST/NAME."
+        )
+    if is_url and scheme.partition("+")[0] != "sqlite":
         raise Refused(
             f"{scheme}:// databases are not supported. Give a SQLite file, or a postgresql:// URL."
         )
@@ -156,12 +153,6 @@ def _database(given: str, folder: Path) -> str:
         raise Refused("An in-memory database cannot be shared. Give the path of a SQLite file.")
     # Resolved, so that every way to name the file leads to the same journal.
     return str((folder / path_of(path)).resolve())
-
-
-def _variable(match: re.Match[str]) -> str:
-    if match[1] not in os.environ:
-        raise Refused(f"The database's URL needs the variable {match[1]}, which is not set.")
-    return quote(os.environ[match[1]], safe="")
 
 
 def _interpreter(given: str | None, folder: Path) -> str:

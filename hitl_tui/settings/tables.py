@@ -1,12 +1,16 @@
 """What hitl.toml and langgraph.json may hold."""
 
 import getpass
+import io
+import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
 from hitl_tui.model import Model, Refused
+from hitl_tui.redact import secret_fields
 from hitl_tui.text import seconds_of
 
 
@@ -30,6 +34,11 @@ class GraphSettings(NodeSettings):
     headers: dict[str, str] = {}
     resume: Literal["state", "message"] = "state"
     nodes: dict[str, NodeSettings] = {}
+
+    @property
+    def secrets(self) -> list[str]:
+        """The keys of `configurable` that must not be stored with a thread."""
+        return secret_fields(self.configurable)
 
 
 Seconds = Annotated[float, BeforeValidator(lambda given: seconds_of(str(given)))]
@@ -101,12 +110,44 @@ class Settings(OwnFile):
 
     def environment(self) -> dict[str, str]:
         """The variables that `langgraph.json` sets for graphs."""
-        from dotenv import dotenv_values
-
         env = self.project.env or {}
-        if isinstance(env, str):
-            try:
-                env = dotenv_values(self.root / env, encoding="utf-8-sig")
-            except (OSError, UnicodeError) as error:
-                raise Refused(f"Cannot read {self.root / str(env)} as UTF-8: {error}") from None
-        return {key: str(value) for key, value in env.items() if value is not None}
+        given = _read_env_file(self.root / env) if isinstance(env, str) else env
+        variables = {name: str(value) for name, value in given.items() if value is not None}
+        for name, value in variables.items():
+            if "=" in name or "\0" in name + value:
+                raise Refused(
+                    f"The `env` of langgraph.json cannot set {name.partition('=')[0]!r}: a variable"
+                    " has no NUL character, and no = in its name. Is the file saved as UTF-8?"
+                )
+        return variables
+
+    def runner_environment(self) -> dict[str, str]:
+        """The whole environment of a process that runs graphs."""
+        variables = self.environment()
+        is_ascii = all((name + value).isascii() for name, value in variables.items())
+        if not is_ascii and sys.getfilesystemencoding() != "utf-8":
+            # The locale may have no é, so the variables go as UTF-8, and Python is told so.
+            variables = {
+                os.fsdecode(name.encode()): os.fsdecode(value.encode())
+                for name, value in variables.items()
+            } | {"PYTHONUTF8": "1"}
+        return os.environ | variables
+
+
+def _read_env_file(path: Path) -> dict[str, str | None]:
+    from dotenv import dotenv_values
+
+    if not path.exists():
+        raise Refused(
+            f"langgraph.json names the env file {path}, which does not exist. No graph is run"
+            " without its environment. Create the file; it may be empty if the variables are set"
+            " already."
+        )
+    return dotenv_values(stream=io.StringIO(read_text(path)))
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise Refused(f"Cannot read {path} as UTF-8 text: {error}") from None
