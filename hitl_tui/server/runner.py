@@ -7,6 +7,7 @@ from typing import Any
 import httpx
 
 from hitl_tui.model import Event, Refused, Result, Shape
+from hitl_tui.redact import secret_fields
 from hitl_tui.runner.client import Listener
 from hitl_tui.runner.local import Run
 from hitl_tui.runner.protocol import Job
@@ -55,6 +56,8 @@ class ServerRunner(Runners):
         return None
 
     async def prepare(self, job: Job, lease: str) -> Run:
+        if job.action.kind not in ("stop", "reopen"):  # those two start no run
+            self._refuse_secrets(job.graph)
         with explained(self.name):
             if job.action.kind == "start":
                 if not is_uuid(job.thread_id):
@@ -85,6 +88,17 @@ class ServerRunner(Runners):
             return result
 
         return run
+
+    def _refuse_secrets(self, graph: str) -> None:
+        """The server stores all that a run is given, and the run may go wrong without a part."""
+        settings = self.settings.graphs[graph]
+        context = settings.context if isinstance(settings.context, dict) else {}
+        if names := [*settings.secrets, *secret_fields(context)]:
+            raise Refused(
+                f"[graphs.{graph}] in {self.settings.file} has a secret in {', '.join(names)}. The"
+                " server would store it with the run, for anyone who can read the thread. Remove"
+                " it from there, and let the graph read it from the server's environment."
+            )
 
     async def _stream(
         self, job: Job, assistant: str, result: Result, listener: Listener | None

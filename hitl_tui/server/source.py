@@ -12,6 +12,8 @@ import httpx
 from langgraph_sdk import get_client
 
 from hitl_tui.model import Checkpoint, Refused, State, Thread
+from hitl_tui.redact import masked_text
+from hitl_tui.server.keys import api_key_for
 from hitl_tui.server.states import checkpoint_of, thread_of
 from hitl_tui.sources.source import Source
 
@@ -26,19 +28,24 @@ def explained(name: str) -> Iterator[None]:
         yield
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
-        hint = (
-            " Set LANGGRAPH_API_KEY or LANGSMITH_API_KEY." if status in (401, 403) else f" {error}"
-        )
-        raise Refused(f"{name} answered with status {status}.{hint}") from None
+        hint = "Set LANGGRAPH_API_KEY to its key." if status in (401, 403) else str(error)
+        raise Refused(f"{name} answered with status {status}. {masked_text(hint)}") from None
     except httpx.HTTPError as error:
         raise Refused(f"{name} cannot be reached ({type(error).__name__}).") from None
     except (ValueError, LookupError, TypeError) as error:
-        raise Refused(f"{name} does not answer as an Agent Server does ({error!r}).") from None
+        cause = masked_text(repr(error))
+        raise Refused(f"{name} does not answer as an Agent Server does ({cause}).") from None
 
 
 class ServerSource(Source):
     def __init__(self, url: str, name: str) -> None:
-        self.client, self.name = get_client(url=url), name
+        try:
+            self.client, self.name = get_client(url=url, api_key=api_key_for(url)), name
+        except httpx.InvalidURL:  # its text could quote a part of the password
+            raise Refused(
+                f"{name} is not a valid URL. Check its port, and percent-encode what is special in"
+                " its password."
+            ) from None
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._newest = datetime.fromtimestamp(0, UTC)
         self._looked_at = 0.0

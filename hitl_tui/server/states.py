@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from hitl_tui.model import Checkpoint, Kind, Pause, Task, Thread, task_key
+from hitl_tui.redact import masked, masked_text
 from hitl_tui.sources.rows import REJECTED
 from hitl_tui.sources.waiting import digest
-from hitl_tui.text import masked
 
 
 def thread_of(found: Any, state: Any | None) -> Thread:
@@ -70,7 +70,7 @@ def _pauses(
             next=root["next"],
             paused_at=thread.updated_at,
             metadata={
-                k: masked(k, v)
+                k: masked(v, k)
                 for k, v in found["metadata"].items()
                 if isinstance(v, str | int | float)
             },
@@ -91,7 +91,7 @@ def _pauses(
         yield from below
         # An error stays on a task after it has been retried, so the thread's status decides.
         if task["error"] and found["status"] == "error" and not below:
-            yield pause("failed", [task], error=str(task["error"]))
+            yield pause("failed", [task], error=masked_text(str(task["error"])))
         elif task["interrupts"] and not below:
             yield from (pause("question", [task], asked) for asked in task["interrupts"])
         elif not below:
@@ -113,6 +113,8 @@ def checkpoint_of(state: Any, parent: Checkpoint | None) -> Checkpoint:
         next=[task["name"] for task in tasks],
         asked=[asked["value"] for task in tasks for asked in task["interrupts"]],
         errors=[
-            str(task["error"]) for task in tasks if task["error"] and task.get("result") is None
+            masked_text(str(task["error"]))
+            for task in tasks
+            if task["error"] and task.get("result") is None
         ],
     )

@@ -2,8 +2,12 @@
 
 import asyncio
 
+import pytest
+
 from hitl_tui.desk.inbox import Inbox
+from hitl_tui.model import Refused
 from hitl_tui.server import source
+from hitl_tui.server.keys import api_key_for
 from tests.helpers import Case, hitl, hitl_json, until
 from tests.services import free_port
 
@@ -74,3 +78,38 @@ def test_a_server_that_is_down_is_named(tmp_path, monkeypatch):
         "cannot be reached"
         in hitl("list", "--server", f"http://127.0.0.1:{free_port()}", status=2).stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://shop-1a2b.us.langgraph.app", "tracing"),
+        ("http://shop-1a2b.us.langgraph.app", None),
+        ("https://shop.langgraph.app.example", None),
+        ("https://shop.langgraph.app@agents.example", None),
+        ("https://mylanggraph.app", None),
+    ],
+)
+def test_a_tracing_key_is_chosen_only_for_langsmith_over_https(url, key, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_API_KEY", "tracing")
+    monkeypatch.delenv("LANGGRAPH_API_KEY", raising=False)
+    assert api_key_for(url) == key
+
+
+@pytest.mark.parametrize("own_key", ["", "own"])
+async def test_another_server_gets_only_the_key_that_is_meant_for_it(
+    own_key, server_desk, monkeypatch
+):
+    monkeypatch.setenv("LANGSMITH_API_KEY", "tracing")
+    monkeypatch.setenv("LANGCHAIN_API_KEY", "tracing")
+    monkeypatch.setenv("LANGGRAPH_API_KEY", own_key)
+    server = source.ServerSource(server_desk.settings.address, "the server")
+    response = await server.client.http.client.get("/ok")
+    await server.close(has_written=False)
+    assert response.request.headers.get("x-api-key", "") == own_key
+
+
+def test_an_address_that_does_not_parse_is_refused_without_its_password():
+    with pytest.raises(Refused, match="not a valid URL") as refusal:
+        source.ServerSource("http://ann:hunter2/x@127.0.0.1", "The server")
+    assert "hunter2" not in str(refusal.value)
