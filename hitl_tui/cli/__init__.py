@@ -2,18 +2,20 @@
 
 import gc
 import io
-import json
-import os
-import re
 import sys
 
 import click
 
 from hitl_tui.cli import browse, decide, other
+from hitl_tui.cli.arguments import CheckedGroup, private_arguments
 from hitl_tui.cli.common import common_options, load_settings
 
 
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=CheckedGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @common_options
 @click.version_option(package_name="hitl-tui", message="%(package)s %(version)s")
 @click.pass_context
@@ -37,18 +39,9 @@ for module in (browse, decide, other):
             cli.add_command(command)
 
 
-HIDDEN = "HITL_TUI_ARGUMENTS"
-
-
 def main() -> None:
     # A large inbox is millions of lasting objects, which the default would search over and over.
     gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no ✓
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = json.loads(os.environ.pop(HIDDEN, "null")) or sys.argv[1:]
-    # Every user of a machine can read a process's arguments. Start again without them.
-    has_password = any(re.search(r"://[^/@]*:.+@|password=", each) for each in sys.argv[1:])
-    if has_password and os.name == "posix":
-        environment = os.environ | {HIDDEN: json.dumps(arguments)}
-        os.execve(sys.executable, [sys.executable, "-P", "-m", "hitl_tui"], environment)
-    cli(arguments, prog_name="hitl-tui")
+    cli(private_arguments(), prog_name="hitl-tui")
