@@ -12,7 +12,7 @@ from hitl_tui.desk.autopilot import Autopilot
 from hitl_tui.desk.bulk import Order, send_all
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.inbox import POLL_SECONDS, Inbox
-from hitl_tui.desk.notify import notifiers
+from hitl_tui.desk.notify import masked_summary, notifiers
 from hitl_tui.model import Judgement, Pause, Refused, Result
 from hitl_tui.render.request import judgement_note
 from hitl_tui.render.results import result_line
@@ -53,7 +53,7 @@ async def watch(desk: Desk, once: bool) -> int:
         status = 1 if output.status_of(result) == 1 else status
         what = f"{order.decision.verb} {order.pause.id} by {one_line(order.by or '')}"
         ended = f"{result_line(result).plain}  {one_line(result.detail)}"
-        _say(f"{what}: {summary(order.pause)}  {ended}".rstrip())
+        _say(f"{what}: {masked_summary(order.pause)}  {ended}".rstrip())
 
     def for_people() -> list[Pause]:
         pauses = (item.pause for item in inbox.items)
@@ -80,7 +80,8 @@ async def watch(desk: Desk, once: bool) -> int:
             if orders := await autopilot.step():
                 sending.add(asyncio.ensure_future(send_all(desk, orders, report)))
             for pause in (p for p in autopilot.judged if p.judgement and p.judgement.why):
-                _say(f"{pause.id} {summary(pause)}  {one_line(judgement_note(pause.judgement))}")
+                note = one_line(judgement_note(pause.judgement))
+                _say(f"{pause.id} {masked_summary(pause)}  {note}")
             if once and was_idle and not orders:
                 await asyncio.gather(*(person.tell(for_people()) for person in people))
                 return status

@@ -20,6 +20,7 @@ from hitl_tui.desk.reading import GONE, Reading, pause_in
 from hitl_tui.desk.remember import to_remember
 from hitl_tui.model import Action, Decision, Entry, Pause, Refused, Result, Stale, Thread
 from hitl_tui.policy.handlers import Handler
+from hitl_tui.redact import masked_text
 from hitl_tui.runner.client import Listener
 from hitl_tui.runner.protocol import Job
 from hitl_tui.settings import Settings
@@ -213,6 +214,7 @@ class Desk(Reading):
         result = Result(outcome="paused") if job.action.kind == "reopen" else await run(listener)
 
         result.thread_id = job.thread_id
+        result.detail, result.traceback = masked_text(result.detail), masked_text(result.traceback)
         try:
             await self._settle(job, entry, result, is_secret)
         except Refused as error:  # it is too late to say "nothing was sent"

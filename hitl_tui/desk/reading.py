@@ -14,6 +14,7 @@ from hitl_tui.desk.plan import Planner
 from hitl_tui.diff import Change, changes
 from hitl_tui.journal.journal import Journal
 from hitl_tui.model import Action, Checkpoint, Entry, Pause, Refused, Shape, Stale, State, Thread
+from hitl_tui.redact import masked_text
 from hitl_tui.settings import GraphSettings, Settings
 from hitl_tui.sources.decode import plain, unpack
 
@@ -189,7 +190,7 @@ class Reading:
     async def traceback(self, pause: Pause) -> str:
         """Known only for failures in runs of ours: a checkpoint keeps just the error's repr."""
         found = (await self.journal.standings([pause.thread_id])).get(pause.thread_id)
-        return found.notes.get((pause.mark, standing.TRACEBACK), "") if found else ""
+        return masked_text(found.notes.get((pause.mark, standing.TRACEBACK), "")) if found else ""
 
     async def answers_given(self, pause: Pause) -> list[Entry]:
         """Our answers to the tasks at the thread's head, oldest first."""
@@ -236,6 +237,7 @@ class Reading:
         twice = await self.source.run_twice([(e.thread_id, e.checkpoint_id) for e in entries])
         latest = {entry.thread_id: entry for entry in entries}
         for entry in entries:
+            entry.detail = masked_text(entry.detail)  # older entries hold it as it was raised
             if entry.outcome is None:
                 claimed = entry.thread_id in standings and standings[entry.thread_id].claimed
                 entry.outcome = "unconfirmed" if {entry.id, entry.mark} & doubted else "moved on"

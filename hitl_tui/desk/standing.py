@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hitl_tui.journal.journal import Standing
 from hitl_tui.model import Entry, Pause, Thread
+from hitl_tui.redact import masked_text
 
 THREAD_PART, ID_LENGTH = 6, 16
 ARCHIVED, FAILURE, TRACEBACK = "archived", "failure", "traceback"
@@ -37,7 +38,7 @@ def apply(thread: Thread, standing: Standing, is_our_turn: bool) -> None:
             pause.kind = "unconfirmed"
         elif pause.kind == "unfinished" and (pause.mark, FAILURE) in standing.notes:
             # It failed between nodes, as in a reducer, which leaves no row.
-            pause.kind, pause.error = "failed", standing.notes[pause.mark, FAILURE]
+            pause.kind, pause.error = "failed", masked_text(standing.notes[pause.mark, FAILURE])
         elif pause.kind == "unfinished":
             pause.cut_off_from = max((e.id for e in cut_off if _led_to(e, pause)), default=None)
         pauses.append(pause)

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from hitl_tui.model import Decision, Pause, Ruling
+from hitl_tui.redact import masked_text
 
 Handler = Callable[[Pause], Decision | Ruling | Awaitable[Decision | Ruling | None] | None]
 NO_VALUE: Any = object()
@@ -43,7 +44,7 @@ async def consult(handler: Handler, name: str, pause: Pause, seconds: float) -> 
     except TimeoutError:
         return Ruling(action="ask", by=by, message=f"it gave no answer in {seconds:g} seconds")
     except Exception as error:
-        return Ruling(action="ask", by=by, message=f"it raised {error!r}")
+        return Ruling(action="ask", by=by, message=f"it raised {masked_text(repr(error))}")
     if isinstance(given, Decision) and given.verb != "retry":
         value = [given.value] if given.has_value else []
         action: Any = "reject" if given.verb == "reject" else "approve"

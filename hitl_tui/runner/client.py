@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hitl_tui.model import Event, Refused
+from hitl_tui.redact import masked_text
 
 Listener = Callable[[Event], None]
 
@@ -93,7 +94,9 @@ class Child:
                     self._loop.call_soon_threadsafe(self._receive, json.loads(line))
             status = self.process.wait()
             self._errors.seek(0)
-            said = self._errors.read()[-2000:].decode(errors="replace").strip()
+            # Masked before it is cut short, since half a secret would not be recognised.
+            said = masked_text(self._errors.read()[-100_000:].decode(errors="replace"))
+            said = said[-2000:].strip()
             how = (
                 f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             )
@@ -103,10 +106,13 @@ class Child:
         future, listener = self._calls.get(message["id"], (None, None))
         if "event" in message:
             if listener:
-                listener(Event(**message["event"]))
+                event = Event(**message["event"])
+                if event.kind == "printed":  # as by logging.exception
+                    event.text = masked_text(event.text)
+                listener(event)
         elif future and not self._calls.pop(message["id"])[0].done():
             if "refused" in message:
-                future.set_exception(Refused(message["refused"]))
+                future.set_exception(Refused(masked_text(message["refused"])))
             else:
                 future.set_result(message["result"])
 

@@ -1,7 +1,6 @@
 """A child process, kept at hand."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -32,10 +31,14 @@ class Runner:
             project = Project(
                 root=str(settings.root),
                 db=settings.address,
-                graphs={n: GraphSpec(**dict(settings.graphs[n])) for n in settings.graph_names},
+                graphs={
+                    n: GraphSpec(**dict(g), secrets=g.secrets)
+                    for n, g in settings.graphs.items()
+                    if g.path
+                },
                 **settings.project.model_dump(include={"dependencies", "store", "checkpointer"}),
             )
-            env = os.environ | settings.environment()
+            env = settings.runner_environment()
             self._child = Child(self.command, settings.root, env)
             self._hello = self._child.call("hello", project=project.model_dump(mode="json"))
         child = self._child

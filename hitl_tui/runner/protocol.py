@@ -14,6 +14,7 @@ class GraphSpec(Model):
     store: str | None = None
     context: dict[str, Any] | str | None = None
     configurable: dict[str, Any] = {}
+    secrets: list[str] = []  # keys of `configurable` that must not be stored with a thread
     recursion_limit: int | None = None
     headers: dict[str, str] = {}
     resume: str = "state"

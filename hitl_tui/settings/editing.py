@@ -9,8 +9,7 @@ from typing import Any
 import tomlkit
 
 from hitl_tui.model import Refused
-from hitl_tui.settings.loading import read_text
-from hitl_tui.settings.tables import NodeSettings, RuleSettings, Settings
+from hitl_tui.settings.tables import NodeSettings, RuleSettings, Settings, read_text
 
 
 def remember(settings: Settings, graph: str, node: str, values: dict[str, Any]) -> None:

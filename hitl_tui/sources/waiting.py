@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from hitl_tui.model import Doubt, Kind, Pause, Task, Thread
+from hitl_tui.redact import masked, masked_text
 from hitl_tui.sources.rows import (
     BOOKKEEPING,
     CONTROL,
@@ -20,7 +21,6 @@ from hitl_tui.sources.rows import (
 )
 from hitl_tui.sources.snapshot import TRIGGERS, Next, Snapshot
 from hitl_tui.sources.tasks import Question, TaskRows, possible_ids, read_tasks
-from hitl_tui.text import masked
 
 TAKES_NO_ANSWER = "placeholder-id"  # the id of a `raise NodeInterrupt`
 _canonical = json.JSONEncoder(sort_keys=True).encode
@@ -79,7 +79,7 @@ class _Walk:
         inner = reader.rows.subgraph_heads(head.row) if head.row.has_subgraphs else ()
         self.subgraphs = [Snapshot(reader, row) for row in inner]
         self.metadata = {
-            key: masked(key, value)
+            key: masked(value, key)
             for key, value in head.metadata.items()
             if key not in BOOKKEEPING and isinstance(value, str | int | float)
         }
@@ -242,7 +242,7 @@ class _Walk:
             response_schema=question.schema if question else None,
             interrupt_id=question.id if question else None,
             answers=len(task.answers),
-            error=error,
+            error=error and masked_text(error),
             problem=task.problem or level.problem or self.head.problem,
             edits=self.edits,
             has_output=task.output_at >= 0,
@@ -279,7 +279,7 @@ def _is_relayed(task: TaskRows, question: Question) -> bool:
 def _came_out(error: str | None, caller: TaskRows) -> bool:
     """In JavaScript, a call's failure aborts its caller."""
     return caller.just_failed and (
-        caller.error == error or str(caller.error).startswith("AbortError")
+        masked_text(caller.error or "") == error or str(caller.error).startswith("AbortError")
     )
 
 

@@ -1,6 +1,5 @@
 // The saver under a run. It checks what the run really loads, and what it writes.
 import { CONTROL } from "./guards.mjs";
-import { SECRET } from "./loading.mjs";
 
 const NO_TASK = "00000000-0000-0000-0000-000000000000";
 const TRIGGER = /^(branch:|join:|start:|__start__|__pregel_tasks)/;
@@ -64,7 +63,7 @@ export function guardedSaver(graph, db, run) {
       const isRoot = !config.configurable.checkpoint_ns;
       if (isRoot) this.checkAlone();
       metadata = { ...run.metadata, ...metadata };
-      for (const key of Object.keys(graph.spec.configurable)) if (SECRET.test(key)) delete metadata[key];
+      for (const key of graph.spec.secrets) delete metadata[key];
       if (job.action.kind === "stop") {
         const kept = Object.entries(checkpoint.channel_values).filter(([key]) => !TRIGGER.test(key));
         checkpoint = { ...checkpoint, channel_values: { ...Object.fromEntries(kept), __pregel_tasks: [] } };
