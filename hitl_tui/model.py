@@ -98,8 +98,11 @@ class Ruling(Model):
     by: str = ""
     message: str = ""
     value: list[Any] = []  # the resume value, if it gives one; in a list, as null is a value
+    update: dict[str, Any] | None = None  # a handler's edit of the state
+    stop: bool = False
     after: float = 0  # seconds from the pause until it applies
     is_broken: bool = False
+    may_reject: bool = False  # it is a reject rule that was given a value of an unexpected type
 
 
 class Judgement(Model):
@@ -112,6 +115,8 @@ class Judgement(Model):
     due: datetime | None = None  # when a deadline will decide it
     due_verb: str = ""
     review_at: datetime | None = None
+    rejected_by: str = ""  # those that reject it, or a call of it that `filled` does not cover
+    version: int = -1  # of the settings and code that it was made under
 
 
 class Pause(Model):

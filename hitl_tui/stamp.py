@@ -1,4 +1,4 @@
-"""Whether a SQLite file has been touched, told without opening it."""
+"""Whether a file has been touched, told without opening it."""
 
 import os
 import time
@@ -11,10 +11,10 @@ BUSY_SECONDS, IDLE_SECONDS = 1.0, 2.0
 
 def stamp(path: Path) -> Stamp:
     """Changes whenever the database is written, replaced or removed."""
-    return _of(str(path)), _of(f"{path}-wal"), _of(f"{path}-journal")
+    return file_stamp(str(path)), file_stamp(f"{path}-wal"), file_stamp(f"{path}-journal")
 
 
-def _of(name: str) -> tuple[int, int, int] | None:
+def file_stamp(name: str) -> tuple[int, int, int] | None:
     try:
         stat = os.stat(name)  # noqa: PTH116  (Path doubles the cost of an idle inbox)
     except OSError:

@@ -20,7 +20,10 @@ from tests.services import Postgres, ag_ui_server, agent_server, node_project
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
-GRAPHS = [name for name, value in vars(zoo).items() if isinstance(value, Pregel)] + ["deep"]
+GRAPHS = [name for name, value in vars(zoo).items() if isinstance(value, Pregel)] + [
+    "deep",
+    "cached",
+]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -55,6 +58,7 @@ def node_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 async def node_desk(node_folder):
     names = "plain subgraph send functional breakpoints paying routed agent batched unreviewed"
+    names += " cached unsaved typed"
     toml = "".join(f'[graphs.js_{name}]\npath = "zoo.mjs:{name}"\n' for name in names.split())
     async with open_desk(node_folder, toml, []) as desk:
         yield desk

@@ -69,6 +69,8 @@ async def send_decision(
 ) -> int:
     if not (every or words):
         raise Refused("Give the id of a pause, or --all. `hitl-tui list` shows the ids.")
+    if not all(word.strip() for word in words):  # as from a shell variable that is not set
+        raise Refused("An id or a filter is empty.")
     desk.graphs.warm_up()
     desk.on_wait = echo_note
     if not every and len(words) == 1:

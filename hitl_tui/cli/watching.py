@@ -1,7 +1,6 @@
 """`hitl-tui watch`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 import click
@@ -12,13 +11,11 @@ from hitl_tui.desk.autopilot import Autopilot
 from hitl_tui.desk.bulk import Order, send_all
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.inbox import POLL_SECONDS, Inbox
-from hitl_tui.desk.notify import masked_summary, notifiers
+from hitl_tui.desk.notify import People, masked_summary
 from hitl_tui.model import Judgement, Pause, Refused, Result
 from hitl_tui.render.request import judgement_note
 from hitl_tui.render.results import result_line
 from hitl_tui.text import brief, one_line, visible
-
-NOTIFY_SECONDS = 0.5
 
 
 def _say(text: str, err: bool = False) -> None:
@@ -39,8 +36,8 @@ async def _open(desk: Desk) -> tuple[Inbox, Autopilot]:
 async def watch(desk: Desk, once: bool) -> int:
     if desk.settings.read_only:
         raise Refused("watch decides, and writes the journal. With --read-only, use --dry-run.")
-    people = notifiers(desk, lambda text: _say(text, err=True))
-    if not (people or desk.judge.has_policy):
+    people = People(desk, lambda text: _say(text, err=True))
+    if not (desk.settings.notify.urls or desk.judge.has_policy):
         raise Refused(
             f"There is nothing to do: {desk.settings.file} has no rules, handlers or [notify]."
         )
@@ -59,39 +56,36 @@ async def watch(desk: Desk, once: bool) -> int:
         pauses = (item.pause for item in inbox.items)
         return [p for p in pauses if p.judgement and not p.judgement.decision and not p.archived]
 
-    async def keep_telling(tell: Callable[[list[Pause]], Awaitable[None]]) -> None:
-        while True:
-            try:
-                await tell(for_people())
-            except Refused as error:
-                _say(str(error), err=True)
-            await asyncio.sleep(NOTIFY_SECONDS)
-
-    telling = (
-        [] if once else [asyncio.ensure_future(keep_telling(person.tell)) for person in people]
-    )
     try:
         while True:
             was_idle = not sending
             await inbox.poll(now=once)
-            if inbox.problem != problem:
-                problem = inbox.problem
-                _say(f"Not live: {problem}" if problem else "Live again.", err=True)
             if orders := await autopilot.step():
                 sending.add(asyncio.ensure_future(send_all(desk, orders, report)))
+            if problem != (problem := _problem(inbox, autopilot)):
+                _say(problem or "Live again.", err=True)
             for pause in (p for p in autopilot.judged if p.judgement and p.judgement.why):
                 note = one_line(judgement_note(pause.judgement))
                 _say(f"{pause.id} {masked_summary(pause)}  {note}")
-            if once and was_idle and not orders:
-                await asyncio.gather(*(person.tell(for_people()) for person in people))
-                return status
+            if once and was_idle and not orders and (problem or inbox.is_classified):
+                await people.tell(for_people)
+                return status or (2 if problem else 0)
+            if not once:
+                people.keep_telling(for_people)
             await asyncio.sleep(POLL_SECONDS)
-            for task in [task for task in (*sending, *telling) if task.done()]:
+            for task in [task for task in sending if task.done()]:
                 task.result()
                 sending.discard(task)
     finally:
-        for task in (*sending, *telling):
+        people.stop()
+        for task in sending:
             task.cancel()
+
+
+def _problem(inbox: Inbox, autopilot: Autopilot) -> str | None:
+    if inbox.problem:
+        return f"Not live: {inbox.problem}"
+    return autopilot.problem and f"Rules have stopped: {autopilot.problem}"
 
 
 def _verdict(judgement: Judgement | None) -> str:
@@ -101,6 +95,8 @@ def _verdict(judgement: Judgement | None) -> str:
 async def dry_run(desk: Desk, as_json: bool) -> None:
     inbox, autopilot = await _open(desk)
     await autopilot.step(keep=False)
+    if autopilot.problem:
+        raise Refused(autopilot.problem)
     pauses = [item.pause for item in inbox.items if not item.pause.archived]
     past = await desk.judge.replay()
     if as_json:

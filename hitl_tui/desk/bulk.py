@@ -17,14 +17,20 @@ class Order:
     by: str | None = None
     says: str = ""
     warning: str = ""
+    rules_version: int | None = None  # of the rules or handlers that decided it
 
 
 async def in_bulk(
     desk: Desk, threads: Mapping[str, Thread], pauses: Sequence[Pause], decision: Decision
 ) -> tuple[list[Order], list[tuple[Pause, Refused]]]:
     """The orders that may go together, and the pauses that are left waiting, with the reason."""
+    desk.require_writable()
+    await desk.freshness.ensure()
+    await desk.judge.check()
     await desk.graphs.load_for(threads[p.thread_id] for p in pauses)
-    await desk.judge.fill([(threads[p.thread_id], p) for p in pauses])
+    if decision.verb == "approve":
+        waiting = [(threads[pause.thread_id], pause) for pause in pauses]
+        await desk.judge.before_approval(waiting, with_handlers=True)
     orders, skipped = [], []
     for number, pause in enumerate(pauses):
         if number % 100 == 99:
@@ -32,7 +38,7 @@ async def in_bulk(
         try:
             thread = threads[pause.thread_id]
             pause.graph = desk.graphs.require(thread, decision.graph)
-            plan = desk.planner(thread, pause).plan(decision)
+            plan = await desk.plan(thread, pause, decision)
             if plan.needs_force:
                 raise Refused(f"{plan.needs_force} It can only be decided on its own.")
             orders.append(Order(pause, decision, plan.action, None, plan.says, plan.warning))
@@ -49,7 +55,12 @@ def result_of(error: Refused, thread_id: str = "") -> Result:
 async def send(desk: Desk, order: Order, listener: Listener | None = None) -> Result:
     try:
         return await desk.decide(
-            order.pause, order.decision, expected=order.expected, listener=listener, by=order.by
+            order.pause,
+            order.decision,
+            expected=order.expected,
+            listener=listener,
+            by=order.by,
+            rules_version=order.rules_version,
         )
     except Refused as error:
         return result_of(error, order.pause.thread_id)

@@ -13,6 +13,7 @@ from hitl_tui.conventions.base import dicts
 from hitl_tui.desk import standing
 from hitl_tui.desk.following import follow_policy
 from hitl_tui.desk.forks import last_question, plan_fork
+from hitl_tui.desk.freshness import Freshness
 from hitl_tui.desk.jobs import entry_for, job_for, payloads_shown
 from hitl_tui.desk.judge import Judge
 from hitl_tui.desk.plan import NeedsForce, Plan
@@ -53,6 +54,7 @@ class Desk(Reading):
         self.streams_tokens = False
         self.on_wait: Callable[[str], None] = lambda why: None  # told why a decision is held up
         self.judge = Judge(self)
+        self.freshness = Freshness(settings, self.graphs, self.judge)
         self._has_written = False
         # The decisions of a bulk read their threads at once: with the journal, and without.
         self._read_claimed = Together(partial(_each, partial(self.read, is_our_turn=True)))
@@ -71,11 +73,15 @@ class Desk(Reading):
         await self.source.close(self._has_written)
         await self.journal.close()
 
+    def require_writable(self) -> None:
+        if self.settings.read_only:
+            raise Refused("hitl-tui is read-only: it was started with --read-only.")
+
     async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
         """A caller that gives up must not release the claim of a run that goes on."""
         if self.settings.read_only:
             work.close()
-            raise Refused("hitl-tui is read-only: it was started with --read-only.")
+        self.require_writable()
         task = asyncio.ensure_future(work)
         self.in_flight.add(task)
         task.add_done_callback(self.in_flight.discard)
@@ -89,13 +95,14 @@ class Desk(Reading):
         expected: Action | None = None,
         listener: Listener | None = None,
         by: str | None = None,
+        rules_version: int | None = None,
         warn: Callable[[str], None] = lambda warning: None,
     ) -> Result:
         """Raises Refused if nothing was sent. `expected` is the action that the operator saw."""
         id = pause if isinstance(pause, str) else pause.id
         thread_id = await self.thread_id_of(id) if isinstance(pause, str) else pause.thread_id
         return await self._to_the_end(
-            self._decide(thread_id, id, decision, expected, listener, by, warn)
+            self._decide(thread_id, id, decision, expected, listener, by, rules_version, warn)
         )
 
     async def _decide(
@@ -106,6 +113,7 @@ class Desk(Reading):
         expected: Action | None,
         listener: Listener | None,
         by: str | None,
+        rules_version: int | None,
         warn: Callable[[str], None],
     ) -> Result:
         async with self._claim(thread_id):
@@ -113,6 +121,8 @@ class Desk(Reading):
             if thread is None:
                 raise Stale(GONE)
             pause = pause_in(thread, pause_id)
+            if rules_version not in (None, self.judge.version):
+                raise Stale("The settings or the code have changed since this was decided.")
             graph = self.graphs.require(thread, decision.graph)
             plan = await self.plan(thread, pause, decision)
             if expected is not None and plan.action != expected:
@@ -157,13 +167,16 @@ class Desk(Reading):
         return self.journal.claim(thread_id, explain)
 
     async def _thread_in_turn(self, thread_id: str, graph: str | None = None) -> Thread | None:
+        await self.freshness.ensure()
+        await self.graphs.load([graph or ""])
         thread = await self._read_claimed(thread_id)
         if thread:
             await self.graphs.load_and_classify(thread, graph)
         return thread
 
     async def plan(self, thread: Thread, pause: Pause, decision: Decision) -> Plan:
-        await self.judge.fill([(thread, pause)])
+        if decision.verb == "approve":
+            await self.judge.before_approval([(thread, pause)], with_handlers=False)
         planner = self.planner(thread, pause)
         plan = planner.plan(decision)
         if not plan.needs_force and (task := planner.unsaved_batch(plan)):
@@ -192,27 +205,15 @@ class Desk(Reading):
 
     async def _carry_out(self, job: Job, entry: Entry | None, listener: Listener | None) -> Result:
         """With the thread claimed. Starting a run is no decision, and has no entry."""
-        pause, runner = job.pause, self.graphs.runner
         job.watched, self._has_written = bool(listener), True
         job.tokens = job.watched and self.streams_tokens
-        run = await runner.prepare(job, await self.journal.lease())
         is_secret = self.graphs.shapes[job.graph].encrypts
-        if entry and is_secret:
-            secret = entry.model_dump(include={"shown", "response_schema", "message", "action"})
-            entry.sealed = await runner.ask("seal", graph=job.graph, value=secret)
-            entry.shown = entry.response_schema = None
-            entry.message, entry.action = "", Action(kind=job.action.kind)
-        if entry:
-            replaced = (
-                await self._open_entry(pause) if pause and pause.kind == "unconfirmed" else None
+        async with self.graphs.runner.prepared(job, await self.journal.lease()) as run:
+            if entry:
+                await self._record(job, entry, is_secret)
+            result = (
+                Result(outcome="paused") if job.action.kind == "reopen" else await run(listener)
             )
-            entry.runner = runner.process_of(job.graph)
-            entry.id = job.entry = await self.journal.record(
-                entry, replaced.id if replaced else None
-            )
-
-        result = Result(outcome="paused") if job.action.kind == "reopen" else await run(listener)
-
         result.thread_id = job.thread_id
         result.detail, result.traceback = masked_text(result.detail), masked_text(result.traceback)
         try:
@@ -220,6 +221,16 @@ class Desk(Reading):
         except Refused as error:  # it is too late to say "nothing was sent"
             result.outcome, result.detail = "unconfirmed", f"The decision was sent. {error}"
         return result
+
+    async def _record(self, job: Job, entry: Entry, is_secret: bool) -> None:
+        if is_secret:
+            secret = entry.model_dump(include={"shown", "response_schema", "message", "action"})
+            entry.sealed = await self.graphs.runner.ask("seal", graph=job.graph, value=secret)
+            entry.shown = entry.response_schema = None
+            entry.message, entry.action = "", Action(kind=job.action.kind)
+        pause, entry.runner = job.pause, job.runner
+        replaced = await self._open_entry(pause) if pause and pause.kind == "unconfirmed" else None
+        entry.id = job.entry = await self.journal.record(entry, replaced.id if replaced else None)
 
     async def _settle(self, job: Job, entry: Entry | None, result: Result, is_secret: bool) -> None:
         thread = await self._read_rows(job.thread_id)
@@ -265,6 +276,7 @@ class Desk(Reading):
     ) -> Result:
         """Runs until the graph ends, or pauses on something that rules and handlers leave open."""
         thread_id = thread_id or str(uuid.uuid4())
+        await self.freshness.ensure()
         await self.judge.check()
         result = await self._to_the_end(self._start(graph, value, thread_id, listener))
         if handlers or self.judge.has_policy:

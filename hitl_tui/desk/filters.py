@@ -2,22 +2,23 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from fnmatch import translate
 from functools import lru_cache, partial
 from itertools import compress, repeat
 from operator import attrgetter, contains, ge, lt, not_
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from hitl_tui.conventions import convention_of, summary
 from hitl_tui.desk.reading import Reading, oldest_first
 from hitl_tui.desk.standing import status_of
-from hitl_tui.model import Entry, Pause, Refused, Thread
+from hitl_tui.model import Entry, Kind, Pause, Refused, Thread
 from hitl_tui.text import seconds_of
 
 T = TypeVar("T")
 TERM = re.compile(r'([-!]?)(?:([\w.]+):)?(?:"([^"]*)"?|(\S*))')
+CHOICES = {"kind": get_args(Kind), "is": ("archived",)}
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -107,13 +108,39 @@ def select(
         value = bare if quoted is None else quoted
         name, _, key = (field or "").partition(".")
         # With map, the loop over 100,000 rows stays in C.
-        if name in fields:
+        if _is_term(field, value):
+            _check_term(field, value, fields)
             holds = map(_test(name, key, value), map(fields[name], found))
         else:
             word = (f"{field}:{value}" if field else value).casefold()
             holds = map(contains, map(text, found), repeat(word))
         found = list(compress(found, map(not_, holds) if negated else holds))
     return found[:] if found is rows else found
+
+
+def _is_term(field: str | None, value: str) -> bool:
+    """A time and a URL have a colon too."""
+    return bool(field) and not (str(field)[0].isdigit() or value.startswith("//"))
+
+
+def _check_term(field: str, value: str, fields: Collection[str]) -> None:
+    """A mistyped term matches nothing, so its negation would take in everything."""
+    name, _, key = field.partition(".")
+    if name not in fields or bool(key) != (name == "meta"):
+        known = " ".join("meta.KEY:" if each == "meta" else f"{each}:" for each in fields)
+        raise Refused(
+            f"The filter has no term {field}:. It has {known}. To search for this text, put it in"
+            " double quotes."
+        )
+    if not value:
+        raise Refused(f"In the filter, {field}: needs a value.")
+    if name in CHOICES and not any(map(_matcher(value), CHOICES[name])):
+        raise Refused(f"In the filter, {name}: is one of {', '.join(CHOICES[name])}.")
+
+
+def _matcher(value: str) -> Callable[[str], object]:
+    # Whole values, since `approve --all thread:order-1` must not take order-10 along.
+    return re.compile(translate(value.replace("[", "[[]")), re.IGNORECASE).match
 
 
 def _test(name: str, key: str, value: str) -> Callable[[Any], bool]:
@@ -124,8 +151,7 @@ def _test(name: str, key: str, value: str) -> Callable[[Any], bool]:
             raise Refused(f"In the filter, {error}. Write age:>4h or age:<15m.") from None
         limit = datetime.now(UTC) - timedelta(seconds=seconds)
         return partial(lt if value.startswith("<") else ge, limit)
-    # Whole values, since `approve --all thread:order-1` must not take order-10 along.
-    matches = re.compile(translate(value.replace("[", "[[]")), re.IGNORECASE).match
+    matches = _matcher(value)
     if name == "meta":
         return lambda metadata: key in metadata and bool(matches(str(metadata[key])))
     return lru_cache(

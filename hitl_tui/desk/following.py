@@ -16,8 +16,16 @@ async def follow_policy(
 ) -> Result:
     judged: dict[str, Judgement | None] = {}
     while result.ok and result.pauses:
-        thread = await desk.thread(result.thread_id)
-        await desk.judge.judge([(thread, p) for p in thread.pauses if p.id not in judged], handlers)
+        try:
+            await desk.freshness.ensure()
+            thread = await desk.thread(result.thread_id)
+            await desk.graphs.load_and_classify(thread)
+            judged = {id: j for id, j in judged.items() if j and j.version == desk.judge.version}
+            new = [(thread, pause) for pause in thread.pauses if pause.id not in judged]
+            await desk.judge.judge(new, handlers)
+        except Refused as error:  # the run has happened, so this must not end as a refusal
+            result.detail = f"The rules were not applied. {error}"
+            break
         for pause in thread.pauses:
             pause.judgement = judged.setdefault(pause.id, pause.judgement)
         result.pauses = list(thread.pauses)
@@ -30,7 +38,9 @@ async def follow_policy(
         decision, judgement.decision = judgement.decision, None
         assert decision
         try:
-            step = await desk.decide(pause, decision, listener=listener, by=judgement.by)
+            step = await desk.decide(
+                pause, decision, listener=listener, by=judgement.by, rules_version=judgement.version
+            )
             result = step.model_copy(update={"ran": result.ran + step.ran})
         except Refused as error:  # or a watcher with the same rules came first
             judgement.why = f"{judgement.by}: {error}"

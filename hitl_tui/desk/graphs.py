@@ -22,7 +22,10 @@ class Graphs:
         self.settings = settings
         self.names = settings.graph_names
         self.runner = runner
+        # After a reload, each stays until its new one has loaded, for the decisions in flight.
         self.shapes: dict[str, Shape] = {}
+        self.version = 0  # rises whenever a graph has loaded
+        self._loaded: set[str] = set()
         self._loads: dict[str, asyncio.Future[Shape]] = {}
         self._fits: dict[tuple[object, ...], list[str]] = {}
         self._warming: asyncio.Future[None] | None = None
@@ -30,6 +33,10 @@ class Graphs:
     @property
     def can_load(self) -> bool:
         return bool(self.names) and not self.settings.read_only
+
+    @property
+    def are_loaded(self) -> bool:
+        return self._loaded.issuperset(self.names)
 
     async def find_names(self) -> None:
         self.names = await self.runner.graph_names()
@@ -39,7 +46,7 @@ class Graphs:
     def begin_loading(self, names: Iterable[str | None]) -> list[str]:
         """None stands for every graph. Returns those that have not loaded yet."""
         wanted = set(names) if self.can_load else set()
-        due = [n for n in self.names if (n in wanted or None in wanted) and n not in self.shapes]
+        due = [n for n in self.names if (n in wanted or None in wanted) and n not in self._loaded]
         for name in due:
             if name not in self._loads:
                 self._loads[name] = asyncio.ensure_future(self.runner.shape(name))
@@ -52,6 +59,8 @@ class Graphs:
             shape = await asyncio.shield(load)
             if self._loads.get(due[0]) is load:  # else the code was reloaded meanwhile
                 self.shapes[due[0]] = shape
+                self._loaded.add(due[0])
+                self.version += 1
                 self._fits.clear()
 
     async def load_for(self, threads: Iterable[Thread]) -> None:
@@ -71,7 +80,7 @@ class Graphs:
     def reload(self) -> None:
         """Runs in flight finish on the old code."""
         self.runner.reload()
-        self.shapes, self._loads, self._fits = {}, {}, {}
+        self._loaded, self._loads, self._fits = set(), {}, {}
 
     def close(self) -> None:
         for pending in filter(None, (self._warming, *self._loads.values())):
@@ -80,10 +89,10 @@ class Graphs:
 
     def fitting(self, thread: Thread) -> list[str]:
         key = thread.nodes, thread.channels, thread.is_javascript
-        if len(self.shapes) < len(self.names):  # one that is still to load may fit too
+        if not self.shapes.keys() >= set(self.names):  # one that is still to load may fit too
             return []
         if key not in self._fits:
-            self._fits[key] = [name for name, s in self.shapes.items() if not _lacks(s, thread)]
+            self._fits[key] = [n for n in self.names if not _lacks(self.shapes[n], thread)]
         return self._fits[key]
 
     def graph_of(self, thread: Thread) -> str | None:
@@ -140,13 +149,16 @@ class Graphs:
                 f"No graph is named {name}.{known} Add it with --graph {name}=file.py:attr, or"
                 " for good in langgraph.json or hitl.toml."
             )
+        if name not in self.shapes:
+            why = "hitl-tui is read-only" if self.settings.read_only else "it was added just now"
+            raise Refused(f"The graph {name} is not loaded: {why}.")
         if problem := self.shapes[name].problem:
             raise Refused(f"The graph {name} does not load. {problem}")
         return name
 
     async def unlock(self, type_: str, data: bytes) -> bytes | None:
         await self.load()
-        for name, shape in self.shapes.items():
+        for name, shape in [(n, s) for n, s in self.shapes.items() if n in self.names]:
             if not shape.problem and (found := await self.runner.unlock(name, type_, data)):
                 return found
         return None

@@ -32,14 +32,15 @@ class Inbox:
         self._found: dict[str, list[Item]] = {}  # by query, until the next change
         self._due: dict[str, float] = {}
         self._dirty: set[str] = set()
-        self._shapes_seen: object = ()
+        self._graphs_seen = -1
         self._lock = asyncio.Lock()
 
     @property
     def is_classified(self) -> bool:
         """Whether every pause has its graph and its final kind."""
         graphs = self.desk.graphs
-        return not self.loading and (graphs.shapes is self._shapes_seen or not graphs.can_load)
+        is_current = graphs.are_loaded and graphs.version == self._graphs_seen
+        return not self.loading and (is_current or not graphs.can_load)
 
     async def watch(self) -> None:
         while True:
@@ -70,10 +71,9 @@ class Inbox:
             await self._put(threads, gone=set(ids) - {thread.id for thread in threads})
 
         graphs = self.desk.graphs
-        if len(graphs.shapes) == len(graphs.names) and graphs.shapes is not self._shapes_seen:
-            shapes = graphs.shapes
+        if graphs.are_loaded and (version := graphs.version) != self._graphs_seen:
             await self._classify([t for t in self.threads.values() if t.pauses])
-            self._shapes_seen = shapes
+            self._graphs_seen = version
         now = time.time()
         if due := [self.threads[id] for id, at in self._due.items() if at <= now]:
             await self._put(due, waited=True)

@@ -1,8 +1,8 @@
 """Asks the rules and handlers about pauses. It decides nothing itself."""
 
 import asyncio
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
@@ -11,11 +11,13 @@ from hitl_tui.desk.reading import Reading
 from hitl_tui.model import Entry, Judgement, Pause, Refused, Ruling, State, Task, Thread
 from hitl_tui.policy.combine import combine
 from hitl_tui.policy.handlers import Handler, consult
+from hitl_tui.settings import Settings
 
 if TYPE_CHECKING:
     from hitl_tui.policy.rules import Rules
 
 SINCE = "since"
+CLOCK_SLACK = timedelta(seconds=5)
 AUTOMATIC = ("rule: ", "handler: ")
 Waiting = tuple[Thread, Pause]
 
@@ -25,14 +27,18 @@ class Judge:
         self.desk = desk
         self.handlers: list[Handler] = []  # passed in code
         self.rules: Rules | None = None
-        self.read_rules()
+        self.version = 0  # rises when the settings or the code change
+        self._checked = -1
+        self.take_rules(desk.settings)
 
-    def read_rules(self) -> None:
-        settings = self.desk.settings
+    def take_rules(self, settings: Settings) -> None:
+        rules = None
         if settings.rules:
             from hitl_tui.policy.rules import Rules
 
-            self.rules = Rules(settings.rules, settings.file, settings.root)
+            rules = Rules(settings.rules, settings.file, settings.root)
+        self.rules = rules
+        self.version += 1
 
     @property
     def has_policy(self) -> bool:
@@ -40,39 +46,57 @@ class Judge:
 
     async def check(self) -> None:
         """Raise Refused if a handler that hitl.toml names does not import."""
-        for spec in self.desk.settings.handlers if not self.desk.settings.read_only else ():
-            await self.desk.graphs.runner.ask("find_handler", spec=spec)
+        version = self.version
+        if version != self._checked and not self.desk.settings.read_only:
+            for spec in self.desk.settings.handlers:
+                await self.desk.graphs.runner.ask("find_handler", spec=spec)
+        self._checked = version
 
     async def judge(
-        self, waiting: Sequence[Waiting], more: Sequence[Handler] = (), keep: bool = True
+        self,
+        waiting: Sequence[Waiting],
+        more: Sequence[Handler] | None = (),
+        keep: bool = True,
+        arrivals: Mapping[str, datetime] = {},
     ) -> None:
-        """Sets each pause's `judgement`. With keep=False nothing at all is written."""
+        """Sets each pause's `judgement`. With keep=False nothing at all is written.
+
+        None for `more` leaves all handlers out. `arrivals` has, by mark, a time by our own clock
+        at which a pause was not there yet.
+        """
+        version = self.version
         for _, pause in waiting:
-            pause.judgement = Judgement()
-        waiting = [(thread, pause) for thread, pause in waiting if _may_be_judged(pause)]
+            pause.judgement = Judgement(version=version)
+        waiting = [(t, pause) for t, pause in waiting if _may_be_judged(pause)]
+        if not (waiting and (self.has_policy or more)):
+            return
         decided = await self.desk.journal.standings({pause.thread_id for _, pause in waiting})
+        doubts: dict[str, list[str]] = {}
         now, notes = datetime.now(UTC), []
         for (thread, pause), rulings in zip(
-            waiting, await self._rulings(waiting, more), strict=True
+            waiting, await self._rulings(waiting, more, doubts), strict=True
         ):
+            doubt = "; ".join(dict.fromkeys(doubts.get(pause.id, ())))
             if not any(rulings):
+                pause.judgement = Judgement(why=doubt, version=version)
                 continue
             standing = decided.get(thread.id)
             entries = (
                 await self.desk.journal.entries(thread.id) if standing and standing.settled else []
             )
             since = pause.paused_at
-            # Rows give a node's later questions the time of its first; count from when seen.
-            is_later = pause.answers or any(
-                e.task_id and e.task_id == pause.task_id for e in entries
-            )
-            if is_later and any(ruling.after for each in rulings for ruling in each):
-                noted = standing.notes.get((pause.mark, SINCE)) if standing else None
-                since = datetime.fromisoformat(noted) if noted else now
-                notes += [] if noted else [(thread.id, pause.mark, SINCE, now.isoformat())]
+            if any(ruling.after for each in rulings for ruling in each):
+                if noted := standing.notes.get((pause.mark, SINCE)) if standing else None:
+                    since = datetime.fromisoformat(noted)
+                elif _is_time_unknown(pause, entries, arrivals.get(pause.mark), now):
+                    since = now
+                    notes.append((thread.id, pause.mark, SINCE, now.isoformat()))
             pause.judgement = judgement = combine(pause, rulings, since, now)
+            judgement.version = version
             if judgement.decision and (why := self._obstacle(thread, pause, entries)):
                 judgement.decision, judgement.why = None, f"{judgement.by}: {why}"
+            elif not judgement.decision:
+                judgement.why = judgement.why or doubt
         if notes and keep and not self.desk.settings.read_only:
             await self.desk.journal.note(*notes)
 
@@ -90,16 +114,21 @@ class Judge:
             return str(error)
 
     async def _rulings(
-        self, waiting: Sequence[Waiting], more: Sequence[Handler] | None
+        self,
+        waiting: Sequence[Waiting],
+        more: Sequence[Handler] | None,
+        doubts: dict[str, list[str]],
     ) -> list[list[list[Ruling]]]:
-        """For each pause, for each of its calls. None for `more` leaves all handlers out."""
+        """For each pause, for each of its calls."""
         rules, found = self.rules, []
         states: Sequence[State | None] = [None] * len(waiting)
         if rules and rules.reads_state:
             states = await self.desk.states(waiting)
         for number, ((_, pause), state) in enumerate(zip(waiting, states, strict=True)):
             found.append(
-                rules.rulings(pause, state) if rules else [[] for _ in calls_of(pause) or [0]]
+                rules.rulings(pause, state, doubts.setdefault(pause.id, []))
+                if rules
+                else [[] for _ in calls_of(pause) or [0]]
             )
             if number % 50 == 49:
                 await asyncio.sleep(0)
@@ -141,13 +170,17 @@ class Judge:
                     )
         return [ruling for ruling in found if ruling]
 
-    async def fill(self, waiting: Sequence[Waiting]) -> None:
-        """Before a person approves a batch: what the rules say of each of its calls."""
-        batches = [
-            (t, p) for t, p in waiting if self.rules and not p.judgement and len(calls_of(p)) > 1
+    async def before_approval(self, waiting: Sequence[Waiting], with_handlers: bool) -> None:
+        """Before a person approves: what is rejected, of these pauses and of their calls."""
+        has_handlers = with_handlers and (self.handlers or self.desk.settings.handlers)
+        stale = [
+            (t, p) for t, p in waiting if not p.judgement or p.judgement.version != self.version
         ]
-        for (_, pause), rulings in zip(batches, await self._rulings(batches, None), strict=True):
-            pause.judgement = combine(pause, rulings, pause.paused_at, datetime.now(UTC))
+        if has_handlers or (self.rules and self.rules.can_reject):
+            await self.judge(stale, () if with_handlers else None, keep=False)
+        else:
+            for _, pause in stale:
+                pause.judgement = None
 
     async def replay(self) -> list[tuple[Entry, Judgement]]:
         """What the rules would have made of each pause that a person decided, at that moment."""
@@ -158,7 +191,7 @@ class Judge:
         ]
         waiting = [_as_it_was(entry) for entry in entries if entry.decision != "retry"]
         entries = [entry for entry in entries if entry.decision != "retry"]
-        rulings = await self._rulings(waiting, ())
+        rulings = await self._rulings(waiting, (), {})
         return [
             (entry, combine(pause, found, pause.paused_at, entry.at))
             for entry, (_, pause), found in zip(entries, waiting, rulings, strict=True)
@@ -169,6 +202,17 @@ def _may_be_judged(pause: Pause) -> bool:
     return pause.kind in ("question", "breakpoint", "failed") and not (
         pause.problem or pause.archived
     )
+
+
+def _is_time_unknown(
+    pause: Pause, entries: list[Entry], absent_at: datetime | None, now: datetime
+) -> bool:
+    """Whether a deadline must count from when the pause is first seen, and not from its rows."""
+    # Rows give a node's later questions the time of its first.
+    is_later = pause.answers or any(e.task_id and e.task_id == pause.task_id for e in entries)
+    # The application's clock may differ from ours, or its node may have been slow to ask.
+    is_early = absent_at and pause.paused_at < absent_at - CLOCK_SLACK
+    return bool(is_later or is_early or pause.paused_at > now + CLOCK_SLACK)
 
 
 def _in_a_row(entries: list[Entry]) -> int:

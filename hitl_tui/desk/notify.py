@@ -17,11 +17,48 @@ from hitl_tui.model import Pause, Refused
 from hitl_tui.redact import masked, masked_text
 from hitl_tui.text import age, count, one_line
 
-LONGEST_BACKOFF = 60
+LONGEST_BACKOFF, TURN_SECONDS = 60, 0.5
 ONE_BY_ONE, PER_DIGEST = 10, 20  # a backlog goes out as a few lists, not as a flood
 
 
-def notifiers(desk: Desk, complain: Callable[[str], None]) -> list["Notifier"]:
+class People:
+    """All who are to be told, as the settings now have it."""
+
+    def __init__(self, desk: Desk, complain: Callable[[str], None]) -> None:
+        self._desk, self._complain = desk, complain
+        self._notifiers, self._version = _notifiers(desk, complain), desk.judge.version
+        self._telling: dict[Notifier, asyncio.Future[None]] = {}
+
+    async def tell(self, pauses: Callable[[], list[Pause]]) -> None:
+        await asyncio.gather(*(notifier.tell(pauses()) for notifier in self._notifiers))
+
+    def keep_telling(self, pauses: Callable[[], list[Pause]]) -> None:
+        """Gives each notifier that is idle its next turn, and does not wait for it."""
+        if self._version != self._desk.judge.version:
+            self._version = self._desk.judge.version
+            try:
+                self._notifiers = _notifiers(self._desk, self._complain)
+            except Refused as error:
+                self._complain(f"{error} The earlier notifiers are kept.")
+        for notifier, turn in list(self._telling.items()):
+            if turn.done():
+                self._telling.pop(notifier).result()
+        for notifier in set(self._notifiers) - self._telling.keys():
+            self._telling[notifier] = asyncio.ensure_future(self._turn(notifier, pauses()))
+
+    async def _turn(self, notifier: "Notifier", pauses: list[Pause]) -> None:
+        try:
+            await notifier.tell(pauses)
+        except Refused as error:
+            self._complain(str(error))
+        await asyncio.sleep(TURN_SECONDS)
+
+    def stop(self) -> None:
+        for turn in self._telling.values():
+            turn.cancel()
+
+
+def _notifiers(desk: Desk, complain: Callable[[str], None]) -> list["Notifier"]:
     urls = desk.settings.notify.urls
     if not urls:
         return []

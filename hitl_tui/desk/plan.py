@@ -119,7 +119,17 @@ class Planner:
             )
         else:
             plan = self._continue()
-        return replace(self._with_update(plan, decision), needs_force=self._risk(plan))
+        risk = self._risk(plan) or self._overridden(decision)
+        return replace(self._with_update(plan, decision), needs_force=risk)
+
+    def _overridden(self, decision: Decision) -> str:
+        judgement = self.pause.judgement
+        if decision.verb != "approve" or not judgement:
+            return ""
+        # A value of the operator's own replaces the verdicts that the rules have filled in.
+        replaced = judgement.filled.values() if decision.has_value else ()
+        by = judgement.rejected_by or next((r.by for r in replaced if r.action == "reject"), "")
+        return f"Approving this would override {by}." if by else ""
 
     def _risk(self, plan: Plan) -> str:
         pause = self.pause
@@ -264,6 +274,8 @@ class Planner:
             return plan
         if decision.ask_again or self.pause.kind == "unconfirmed":
             raise Refused("A state edit goes only with a plain retry of a failed node.")
+        if plan.action.kind == "stop":
+            raise Refused("A state edit does not go with stopping the thread.")
         if self.pause.ns or any(task.is_send for task in self.pause.tasks):
             raise Refused(
                 "A state edit would not reach this node: it is in a subgraph, or has its own input"

@@ -26,7 +26,7 @@ def _winner(rulings: list[Ruling], waited: float) -> Ruling | None:
     due = [ruling for ruling in rulings if ruling.after <= max(waited, 0)]
     # A guard that cannot be evaluated beats all: nobody knows what it would have said.
     best = max(due, key=lambda ruling: (ruling.is_broken, STRENGTH[ruling.action]), default=None)
-    if best and any(r.action == best.action and r.value != best.value for r in due):
+    if best and any(r.action == best.action and _sends(r) != _sends(best) for r in due):
         return Ruling(action="ask", by=best.by, message="another would send a different value")
     return best
 
@@ -41,20 +41,30 @@ def _at(pause: Pause, rulings: list[list[Ruling]], waited: float) -> Judgement:
     first = winners[0]
     if first and first.action != "ask" and all(w and _same(w, first) for w in winners):
         value = {"value": first.value[0]} if first.value else {}
-        judgement.decision = Decision(verb=first.action, message=first.message, **value)
+        judgement.decision = Decision(
+            verb=first.action, message=first.message, update=first.update, stop=first.stop, **value
+        )
     elif len(winners) > 1:
         convention = convention_of(pause)
         for index, (call, winner) in enumerate(zip(convention.calls, winners, strict=True)):
-            if winner and winner.action in call.allowed and not winner.value:
+            if winner and winner.action in call.allowed and not any(_sends(winner)):
                 judgement.filled[index] = winner
         if len(judgement.filled) == len(winners):
             value_ = convention.from_verdicts([verdict_of(w) for w in judgement.filled.values()])
             judgement.decision = Decision(verb="answer", value=value_)
+    unfilled = [r for n, each in enumerate(rulings) if n not in judgement.filled for r in each]
+    due = [ruling for ruling in unfilled if ruling.after <= max(waited, 0)]
+    rejecting = (ruling.by for ruling in due if ruling.action == "reject" or ruling.may_reject)
+    judgement.rejected_by = ", ".join(dict.fromkeys(rejecting))
     return judgement
 
 
+def _sends(ruling: Ruling) -> tuple[object, ...]:
+    return ruling.value, ruling.update, ruling.stop
+
+
 def _same(one: Ruling, other: Ruling) -> bool:
-    return (one.action, one.message, one.value) == (other.action, other.message, other.value)
+    return (one.action, one.message, _sends(one)) == (other.action, other.message, _sends(other))
 
 
 def verdict_of(ruling: Ruling) -> Verdict:

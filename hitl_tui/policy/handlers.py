@@ -11,6 +11,7 @@ from hitl_tui.model import Decision, Pause, Ruling
 from hitl_tui.redact import masked_text
 
 Handler = Callable[[Pause], Decision | Ruling | Awaitable[Decision | Ruling | None] | None]
+FOR_PEOPLE = ("force", "ask_again", "ignore", "remember", "graph")
 NO_VALUE: Any = object()
 
 
@@ -46,9 +47,16 @@ async def consult(handler: Handler, name: str, pause: Pause, seconds: float) -> 
     except Exception as error:
         return Ruling(action="ask", by=by, message=f"it raised {masked_text(repr(error))}")
     if isinstance(given, Decision) and given.verb != "retry":
-        value = [given.value] if given.has_value else []
-        action: Any = "reject" if given.verb == "reject" else "approve"
-        return Ruling(action=action, by=by, message=given.message, value=value)
+        for field in (name for name in FOR_PEOPLE if getattr(given, name)):
+            return Ruling(action="ask", by=by, message=f"it set {field}, which only a person may")
+        return Ruling(
+            action="reject" if given.verb == "reject" else "approve",
+            by=by,
+            message=given.message,
+            value=[given.value] if given.has_value else [],
+            update=given.update,
+            stop=given.stop,
+        )
     if given is None or isinstance(given, Ruling):
         return given and given.model_copy(update={"by": by})
     return Ruling(action="ask", by=by, message=f"it returned {given!r}, not approve() or reject()")

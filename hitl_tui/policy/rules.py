@@ -1,5 +1,6 @@
 """The rules of hitl.toml: CEL expressions over a pause, or over each of its tool calls."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,12 @@ import cel
 
 from hitl_tui.conventions import calls_of
 from hitl_tui.model import Pause, Refused, Ruling, State
+from hitl_tui.policy.comparisons import DOUBT, FUNCTIONS, strict
 from hitl_tui.settings import RuleSettings
 
 VARIABLES = ("graph", "node", "thread_id", "kind", "value", "state", "tool", "args")
+# The library also logs each error that a function raises, which would be printed over the screen.
+logging.getLogger("cel").setLevel(logging.CRITICAL)
 
 
 class Rule:
@@ -32,6 +36,7 @@ class Rule:
             if name.isidentifier() and name != "inside" and not _is_built_in(name):
                 raise Refused(f"{place}when has no function {name}.")
         self.reads_state = "state" in self.program.variables()
+        self.program = cel.compile(strict(settings.when, settings.action == "approve"))
         self.ruling = Ruling(
             action=settings.action,
             by=f"rule: {settings.name}",
@@ -65,14 +70,20 @@ class Rules:
             for n, rule in enumerate(settings, 1)
         ]
         self.reads_state = any(rule.reads_state for rule in self.rules)
+        self.can_reject = any(rule.ruling.action == "reject" for rule in self.rules)
 
     def inside(self, path: str, folder: str) -> bool:
         """After following `..` and symlinks. Relative paths start where graphs run."""
         found, limit = ((self.root / Path(p).expanduser()).resolve() for p in (path, folder))
         return found.is_relative_to(limit)
 
-    def rulings(self, pause: Pause, state: State | None) -> list[list[Ruling]]:
-        """Those that apply, for each call; or for the pause, if it proposes no calls."""
+    def rulings(
+        self, pause: Pause, state: State | None, doubts: list[str] | None = None
+    ) -> list[list[Ruling]]:
+        """Those that apply, for each call; or for the pause, if it proposes no calls.
+
+        `doubts` is told of each approve rule that was passed over for a value's type or sign.
+        """
         variables = {
             "graph": pause.graph or "",
             "node": pause.node or "",
@@ -83,11 +94,16 @@ class Rules:
         }
         blind = next(iter(state.missing.values()), None) if state else None
         subjects = [(call.name, call.args) for call in calls_of(pause)] or [("", {})]
-        return [self._matching(variables | {"tool": t, "args": a}, blind) for t, a in subjects]
+        doubts = [] if doubts is None else doubts
+        return [
+            self._matching(variables | {"tool": t, "args": a}, blind, doubts) for t, a in subjects
+        ]
 
-    def _matching(self, variables: dict[str, Any], blind: str | None) -> list[Ruling]:
+    def _matching(
+        self, variables: dict[str, Any], blind: str | None, doubts: list[str]
+    ) -> list[Ruling]:
         found = []
-        context = cel.Context(variables, {"inside": self.inside})
+        context = cel.Context(variables, {"inside": self.inside, **FUNCTIONS})
         for rule in self.rules:
             try:
                 if blind and rule.reads_state:
@@ -98,10 +114,29 @@ class Rules:
                 elif matches is not False:
                     raise TypeError("when is neither true nor false")
             except Exception as error:
+                cause, is_about_type = _cause_of(error)
+                by, message = rule.ruling.by, f"it cannot be evaluated: {cause}"
                 if rule.ruling.action != "approve":
-                    cause = f"there is no {error}" if isinstance(error, KeyError) else str(error)
-                    message = f"it cannot be evaluated: {cause.partition('. ')[0]}"
+                    may_reject = is_about_type and rule.ruling.action == "reject"
                     found.append(
-                        Ruling(action="ask", by=rule.ruling.by, message=message, is_broken=True)
+                        Ruling(
+                            action="ask",
+                            by=by,
+                            message=message,
+                            is_broken=True,
+                            may_reject=may_reject and not rule.ruling.after,
+                        )
                     )
+                elif is_about_type:
+                    doubts.append(f"{by}: {message}")
         return found
+
+
+def _cause_of(error: Exception) -> tuple[str, bool]:
+    """In words, and whether the rule found the value that it looks for, with the wrong type."""
+    text = str(error)
+    if isinstance(error, KeyError):
+        return f"there is no {text}", False
+    if DOUBT in text:
+        return text.partition(DOUBT)[2].partition(". ")[0], True
+    return text.partition(". ")[0], False

@@ -44,6 +44,7 @@ class Job(Model):
     action: Action
     by: str = ""
     entry: int = 0  # its number in the journal, which the checkpoints that it writes carry
+    runner: str = ""  # in words, the process that has checked it and will run it
     head: str | None = None  # the thread's latest checkpoint, when the desk looked
     pause: Pause | None = None
     held: set[str] = set()  # keys of the other pauses' tasks, which must not run

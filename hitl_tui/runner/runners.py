@@ -4,8 +4,8 @@ import asyncio
 import base64
 import re
 import shutil
-import socket
 import sys
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +22,14 @@ JAVASCRIPT = re.compile(r"\.[cm]?[jt]sx?:[\w$]+$")
 class Runners:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._python = Runner(settings, [str(settings.python), *BOOT])
-        self._node = Runner(settings, ["node", str(HERE / "node/main.mjs")])
-        self._ag_ui = Runner(settings, [sys.executable, *BOOT])
+        self._python = Runner(settings, lambda: [str(settings.python), *BOOT])
+        self._node = Runner(settings, lambda: ["node", str(HERE / "node/main.mjs")])
+        self._ag_ui = Runner(settings, lambda: [sys.executable, *BOOT])
         self._all = self._python, self._node, self._ag_ui
 
     def of(self, graph: str | None) -> Runner:
         """Handlers, which belong to no graph, run in Python."""
-        path = (self.settings.graphs[graph].path if graph else None) or ""
+        path = getattr(self.settings.graphs.get(graph or ""), "path", None) or ""
         if path.startswith(("http://", "https://")):
             return self._ag_ui
         if not JAVASCRIPT.search(path):
@@ -53,13 +53,14 @@ class Runners:
         except Refused as error:
             return Shape(problem=str(error))
 
-    async def prepare(self, job: Job, lease: str) -> Run:
-        return await self.of(job.graph).prepare(job, lease)
+    def prepared(self, job: Job, lease: str) -> AbstractAsyncContextManager[Run]:
+        return self.of(job.graph).prepared(job, lease)
 
-    def process_of(self, graph: str) -> str:
-        """In words. Empty if the graph runs in no process of ours."""
-        pid = self.of(graph).pid if self.settings.graphs[graph].path else None
-        return f"process {pid} on {socket.gethostname()}" if pid else ""
+    def have_settings_changed(self) -> bool:
+        return any(runner.have_settings_changed() for runner in self._all)
+
+    async def has_code_changed(self) -> bool:
+        return any([await runner.has_code_changed() for runner in self._all])
 
     async def cancel(self, thread_id: str) -> None:
         await asyncio.gather(*(runner.cancel(thread_id) for runner in self._all))

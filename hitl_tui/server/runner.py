@@ -1,7 +1,8 @@
 """Runs on an Agent Server. Its workers do the running, so none of our guards is there."""
 
 import itertools
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import httpx
@@ -55,7 +56,8 @@ class ServerRunner(Runners):
                 return (await self.client.assistants.get_schemas(assistant))["input_schema"]
         return None
 
-    async def prepare(self, job: Job, lease: str) -> Run:
+    @asynccontextmanager
+    async def prepared(self, job: Job, lease: str) -> AsyncIterator[Run]:
         if job.action.kind not in ("stop", "reopen"):  # those two start no run
             self._refuse_secrets(job.graph)
         with explained(self.name):
@@ -87,7 +89,7 @@ class ServerRunner(Runners):
                 result.outcome = "cancelled"
             return result
 
-        return run
+        yield run
 
     def _refuse_secrets(self, graph: str) -> None:
         """The server stores all that a run is given, and the run may go wrong without a part."""

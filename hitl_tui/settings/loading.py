@@ -6,6 +6,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from hitl_tui.model import Model, Refused
 from hitl_tui.redact import without_password
 from hitl_tui.settings.postgres_url import postgres_url
 from hitl_tui.settings.tables import GraphSettings, OwnFile, ServerFile, Settings, read_text
+from hitl_tui.stamp import file_stamp
 from hitl_tui.text import parse_json
 
 OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
@@ -36,24 +38,59 @@ def load(
     root = given.parent if given else _project_folder()
     own_file = given if given and not _is_json(given) else root / OWN_FILE
     server_file = given if given and _is_json(given) else root / SERVER_FILE
-    own, project = _parse(OwnFile, own_file), _parse(ServerFile, server_file)
+    files = root, own_file, server_file, Path.cwd()
+    return _Given(*files, db, server, _named(graphs), python, read_only).read()
 
-    for name, spec in project.graphs.items():
-        graph = own.graphs.setdefault(name, GraphSettings())
-        graph.path = graph.path or spec
-    for name, spec in _named(graphs).items():
-        own.graphs.setdefault(name, GraphSettings()).path = spec
-    if db and server:
-        raise Refused("Give --db or --server, not both.")
-    server = server or (None if db else own.server)
-    if server and not server.startswith(("http://", "https://")):
-        raise Refused("The server must be given as a URL, such as http://127.0.0.1:2024.")
-    address = server.rstrip("/") if server else _database(db or own.db, Path.cwd() if db else root)
-    own.db = without_password(address) if "://" in address else address
-    own.python = _interpreter(python, Path.cwd()) if python else _interpreter(own.python, root)
-    return Settings(
-        **vars(own), root=root, file=own_file, project=project, address=address, read_only=read_only
-    )
+
+@dataclass(frozen=True)
+class _Given:
+    """Where the settings are, and what overrides them. They can be read again from this."""
+
+    root: Path
+    own_file: Path
+    server_file: Path
+    folder: Path  # where the command was given
+    db: str | None
+    server: str | None
+    graphs: dict[str, str]
+    python: str | None
+    read_only: bool
+
+    def read(self) -> Settings:
+        stamps = {str(file): file_stamp(str(file)) for file in (self.own_file, self.server_file)}
+        own, project = _parse(OwnFile, self.own_file), _parse(ServerFile, self.server_file)
+        if isinstance(project.env, str):
+            stamps[str(self.root / project.env)] = file_stamp(str(self.root / project.env))
+
+        for name, spec in project.graphs.items():
+            graph = own.graphs.setdefault(name, GraphSettings())
+            graph.path = graph.path or spec
+        for name, spec in self.graphs.items():
+            own.graphs.setdefault(name, GraphSettings()).path = spec
+        if self.db and self.server:
+            raise Refused("Give --db or --server, not both.")
+        server = self.server or (None if self.db else own.server)
+        if server and not server.startswith(("http://", "https://")):
+            raise Refused("The server must be given as a URL, such as http://127.0.0.1:2024.")
+        address = (
+            server.rstrip("/")
+            if server
+            else _database(self.db or own.db, self.folder if self.db else self.root)
+        )
+        own.db = without_password(address) if "://" in address else address
+        own.python = _interpreter(
+            self.python or own.python, self.folder if self.python else self.root
+        )
+        return Settings(
+            **vars(own),
+            root=self.root,
+            file=self.own_file,
+            project=project,
+            address=address,
+            read_only=self.read_only,
+            stamps=stamps,
+            read_again=self.read,
+        )
 
 
 def path_of(typed: str) -> Path:

@@ -4,6 +4,7 @@ import getpass
 import io
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
 from hitl_tui.model import Model, Refused
 from hitl_tui.redact import secret_fields
+from hitl_tui.stamp import file_stamp
 from hitl_tui.text import seconds_of
 
 
@@ -96,6 +98,12 @@ class Settings(OwnFile):
     address: str = Field(repr=False)  # `db`, with the password that `db` hides
     project: ServerFile = Field(default_factory=ServerFile)
     read_only: bool = False
+    stamps: dict[str, object] = Field(repr=False)  # of the files, from just before they were read
+    read_again: Callable[[], "Settings"] = Field(repr=False)
+
+    @property
+    def are_outdated(self) -> bool:
+        return any(file_stamp(path) != stamp for path, stamp in self.stamps.items())
 
     @property
     def graph_names(self) -> list[str]:

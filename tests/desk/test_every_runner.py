@@ -6,7 +6,7 @@ import pytest
 
 from hitl_tui.desk.plan import NeedsForce
 from hitl_tui.model import Stale
-from tests.helpers import Case
+from tests.helpers import Case, until
 
 GUARDED = [
     "desk:plain_sync",
@@ -147,3 +147,39 @@ async def test_a_crash_is_unconfirmed(thread):
         await thread.decide("retry")
     thread.clear("crash")
     assert (await thread.decide("retry", force=True)).outcome == "finished"
+
+
+@guarded
+async def test_a_crash_in_a_later_node_is_unconfirmed_too(thread):
+    await thread.set("crash").start(a=["ask ok?"], after=["do pay", "die-if crash"])
+    assert (await thread.answer("ok?", True)).outcome == "unconfirmed"
+    assert [p.kind for p in await thread.pauses()] == ["unconfirmed"]
+    assert await thread.log() == [("answer", "unconfirmed")]
+    with pytest.raises(NeedsForce, match="may have had its effect"):
+        await thread.decide("retry")
+    thread.clear("crash")
+    assert (await thread.decide("retry", force=True)).outcome == "finished"
+    assert thread.effects == [["ok?", True], "pay", "pay"]
+    assert await thread.log() == [("answer", "unconfirmed"), ("retry", "finished")]
+
+
+@over(*GUARDED[:5])
+async def test_a_later_result_that_cannot_be_stored_is_unconfirmed(thread):
+    await thread.start(a=["ask ok?"], after=["do pay", "return-junk"])
+    result = await thread.answer("ok?", True)
+    assert (result.outcome, [p.kind for p in result.pauses]) == ("unconfirmed", ["unconfirmed"])
+    assert "could not be stored" in result.detail
+
+
+@over(*GUARDED[:3], "node_desk:js_plain")
+async def test_a_failure_lets_its_siblings_finish(thread):
+    thread.set("down").set("gate")
+    scripts = {"a": ["do a", "fail-if down"], "b": ["wait-while gate", "do pay"]}
+    value = {"scripts": scripts} if thread.graph.startswith("js_") else scripts
+    running = asyncio.ensure_future(thread.desk.start(thread.graph, value, thread.id))
+    await until(lambda: thread.effects)
+    thread.clear("gate")
+    assert (await running).outcome == "failed"
+    thread.clear("down")
+    assert (await thread.decide("retry")).outcome == "finished"
+    assert thread.effects.count("pay") == 1

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from hitl_tui.desk.filters import matching
-from hitl_tui.desk.notify import notifiers
+from hitl_tui.desk.notify import People
 from hitl_tui.model import Refused
 from tests.helpers import Case
 from tests.policy.test_rules import receiver
@@ -67,7 +67,7 @@ async def test_a_notification_is_masked_before_it_is_cut_and_the_request_is_not(
             for payload in payloads
         ]
         pauses = [await thread.pause() for thread in threads]
-        await notifiers(desk, print)[0].tell(pauses)
+        await People(desk, print).tell(lambda: pauses)
     assert [pause.value for pause in pauses] == payloads
     assert '"user": "ann"' in server.got[0] and "connect(url=" in server.got[1]
     assert "hunter" not in "".join(server.got)

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from langgraph.types import Command
 from hitl_tui.desk.bulk import Order, send_all
 from hitl_tui.desk.filters import select_items
 from hitl_tui.desk.inbox import Inbox
-from hitl_tui.model import Decision
+from hitl_tui.model import Decision, Refused
 from hitl_tui.runner.child.database import Database
 from hitl_tui.sources import finished, source, sqlite
 from hitl_tui.together import Together
@@ -77,12 +78,18 @@ async def test_a_narrowed_filter_finds_what_a_whole_one_does(own_desk):
     inbox = Inbox(desk)
     await inbox.poll()
 
+    def found(search, query):
+        try:
+            return search(query)
+        except Refused as error:
+            return str(error)
+
     @given(st.lists(st.sampled_from([*'ae? !-"\b', "kind", ":", "question"]), max_size=8))
     def check(keys):
         query = ""
         for key in keys:
             query = query[:-1] if key == "\b" else query + key
-            assert inbox.matching(query) == select_items(inbox.items, query)
+            assert found(inbox.matching, query) == found(partial(select_items, inbox.items), query)
 
     check()
 

@@ -106,7 +106,7 @@ async def test_trap_18_an_answer_reaches_only_the_tool_that_was_shown(case):
     scripts = ["wait-while slow", "ask one?"], ["do asking", "ask two?"]
     thread = await case("tool_node").app(chat(*scripts))
     before = len(thread.effects)  # the application may have paused before its second tool began
-    deciding = asyncio.ensure_future(thread.set("slow").answer("one?", "for one"))
+    deciding = asyncio.ensure_future(thread.set("slow").answer("one?", "for one", force=True))
     await until(lambda: thread.effects[before:] == ["asking"])
     thread.clear("slow")
     await deciding
@@ -119,7 +119,7 @@ async def test_trap_18_an_answer_reaches_only_the_tool_that_was_shown(case):
 @pytest.mark.parametrize("graph", ["tool_node", "hand_written"])
 async def test_trap_27_the_first_approved_tool_runs_once(case, graph):
     thread = await case(graph).app(chat(["ask one?", "do one"], ["ask two?", "do two"]))
-    await thread.answer("one?", 1)
+    await thread.answer("one?", 1, force=True)
     assert (await thread.answer("two?", 2)).outcome == "finished"
     assert thread.effects[:-1] == [["one?", 1], "one", ["two?", 2], "two"]
 
@@ -130,6 +130,45 @@ async def test_trap_27_if_the_application_answered_the_first_it_needs_force(case
     with pytest.raises(NeedsForce, match="will run again"):
         await thread.answer("two?", 2)
     assert (await thread.answer("two?", 2, force=True)).outcome == "finished"
+
+
+@pytest.mark.parametrize("graph", ["tool_node", "hand_written"])
+async def test_a_call_that_finished_beside_a_question_is_not_made_again_unasked(case, graph):
+    thread = await case(graph).app(chat(["do pay"], ["ask ok?"]))
+    with pytest.raises(NeedsForce, match=r"several tool calls \(act, act\)"):
+        await thread.answer("ok?", True)
+    assert thread.effects == ["pay"]
+
+    ours = case(graph)
+    await ours.desk.start(graph, chat(["do pay"], ["ask ok?"]), ours.id)
+    assert ((await ours.answer("ok?", True)).outcome, ours.effects.count("pay")) == ("finished", 1)
+
+
+async def test_a_batch_that_failed_in_the_application_is_not_retried_unasked(case):
+    thread = case("hand_written").set("down")
+    with pytest.raises(ConnectionError):
+        await thread.app(chat(["do pay"], ["fail-if down"]))
+    with pytest.raises(NeedsForce, match="will run again"):
+        await thread.decide("retry")
+
+
+async def test_a_batch_of_tools_that_always_ask_needs_no_force(case):
+    thread = await case("gated_tools").app(chat(["do one"], ["do two"]))
+    for _ in range(2):
+        await thread.decide("answer", value=True)
+    assert sorted(thread.effects[:-1]) == ["one", "two"]
+
+
+@pytest.mark.parametrize("graph", ["review_node", "batched", "deep"])
+async def test_a_stop_leaves_no_tool_call_without_a_result(case, graph):
+    thread = await case(graph).app(chat(["do one"], ["do two"]))
+    assert (await thread.decide("reject", stop=True, message="too much")).outcome == "stopped"
+    results = thread.stock_state().values["messages"][2:]
+    assert [(m.tool_call_id, m.status, "too much" in m.text) for m in results] == [
+        ("c0", "error", True),
+        ("c1", "error", True),
+    ]
+    assert (thread.effects, await thread.waiting()) == ([], [])
 
 
 async def test_sync_only_middleware_runs_under_invoke(case):

@@ -11,13 +11,16 @@ import pytest
 from hitl_tui.conventions import convention_of
 from hitl_tui.conventions.base import Verdict
 from hitl_tui.model import Refused
+from tests.conftest import open_desk
 from tests.helpers import ZOO, Case, chat, hitl, hitl_json
 from tests.services import ROOT, node_project
 
 
-async def application(thread, value):
+async def application(thread, value, skew_ms=0):
     command = ["node", thread.desk.settings.root / "zoo.mjs", thread.db, thread.id, value]
-    await asyncio.to_thread(subprocess.run, command, check=True)
+    await asyncio.to_thread(
+        subprocess.run, command, check=True, env=os.environ | {"SKEW_MS": str(skew_ms)}
+    )
 
 
 async def test_an_application_s_thread_is_resumed_by_node_and_never_by_python(node_desk):
@@ -86,3 +89,63 @@ def test_the_typescript_example(tmp_path, kind):
     )
     (tmp_path / "node_modules").unlink()
     assert "langgraph-checkpoint-sqlite tsx" in hitl(*run, cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("skew_ms", [600_000, -600_000])
+async def test_clock_skew_changes_nothing(node_desk, skew_ms):
+    thread = Case(node_desk, "js_plain")
+    scripts = {"a": ["ask 1?"], "after": ["ask 2?", "do pay"]}
+    await application(thread, json.dumps({"scripts": scripts}), skew_ms)
+    assert (await thread.answer("1?", 1, graph="js_plain")).outcome == "paused"
+    await application(thread, "yes", skew_ms)
+    assert (await thread.waiting(), thread.effects.count("pay")) == ([], 1)
+
+
+async def test_an_answer_is_not_shared_through_the_cache(node_desk):
+    threads = [Case(node_desk, "js_cached") for _ in range(2)]
+    for thread in threads:
+        await thread.start(a=["ask ok?"])
+    for thread, value in zip(threads, (True, False), strict=True):
+        assert (await thread.answer("ok?", value)).outcome == "finished"
+        assert thread.effects == [["ok?", value]]
+
+
+async def test_an_answer_that_cannot_arrive_is_refused_before_anything_runs(node_desk):
+    thread = Case(node_desk, "js_unsaved")
+    await thread.start(a=["do a"], b=["ask ok?"])
+    with pytest.raises(Refused, match="would not reach it"):
+        await thread.answer("ok?", True)
+    assert thread.effects == ["a"]
+
+
+async def test_an_edit_keeps_the_types_beside_it(node_desk):
+    thread = Case(node_desk, "js_typed")
+    await thread.start()
+    shown = (await node_desk.state(thread.id)).values["amount"]
+    await thread.decide("approve", update={"amount": shown | {"note": "after"}})
+    assert thread.effects == [["after", "Set", "Uint8Array"]]
+
+
+async def test_a_stop_leaves_no_tool_call_without_a_result(node_desk):
+    thread = Case(node_desk, "js_batched")
+    await node_desk.start(thread.graph, chat(["do pay"]), thread.id)
+    await thread.decide("reject", stop=True, message="too much")
+    last = (await node_desk.state(thread.id)).values["messages"][-1]
+    assert (last["tool_call_id"], "too much" in last["content"]) == ("c0", True)
+
+
+async def test_a_module_may_not_run_its_graph_on_import_and_is_reloaded_once_mended(tmp_path):
+    node_project(tmp_path)
+    (tmp_path / "main.mjs").write_text('export * from "./zoo.mjs"; import "./script.mjs";')
+    (tmp_path / "script.mjs").write_text(
+        """import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
+        import { plain } from "./zoo.mjs";
+        plain.checkpointer = SqliteSaver.fromConnString("checkpoints.db");
+        await plain.invoke({ scripts: {} }, { configurable: { thread_id: "t" } });"""
+    )
+    async with open_desk(tmp_path, '[graphs.js_g]\npath = "main.mjs:plain"', []) as desk:
+        with pytest.raises(Refused, match="whenever it is imported"):
+            await desk.start("js_g", {"scripts": {}})
+        assert await desk.threads() == []
+        (tmp_path / "script.mjs").write_text("")
+        assert (await desk.start("js_g", {"scripts": {}})).outcome == "finished"

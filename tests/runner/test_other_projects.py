@@ -45,6 +45,14 @@ async def test_a_script_may_not_run_its_graph_on_import_unless_in_memory(tmp_pat
         "memory.py",
         run.format("SqliteSaver(sqlite3.connect(':memory:', check_same_thread=False))"),
     )
+    changing = {
+        "batch": "graph.batch([{'item': 2}] * 2, [CONFIG] * 2)",
+        "update": "graph.update_state(CONFIG, {'item': 2})",
+        "delete": "graph.checkpointer.delete_thread('t')",
+        "factory": "built = graph\ndef graph(): built.invoke({'item': 2}, CONFIG)",
+    }
+    for name, line in changing.items():
+        write(tmp_path, f"{name}.py", f"graph = make().compile(saver())\n{line}")
     write(tmp_path, "prompt.py", "input('Approve?')")
     application(tmp_path, "script.py")
 
@@ -52,11 +60,12 @@ async def test_a_script_may_not_run_its_graph_on_import_unless_in_memory(tmp_pat
         with closing(sqlite3.connect(tmp_path / "checkpoints.db")) as db:
             return list(db.iterdump())
 
-    before, names = rows(), ("script", "memory", "prompt")
+    before, names = rows(), ("script", "memory", "prompt", *changing)
     async with desk_in(tmp_path, {"graphs": {name: f"{name}.py:graph" for name in names}}) as desk:
         await desk.graphs.load()
-        script, memory, prompt = (desk.graphs.shapes[name].problem for name in names)
+        script, memory, prompt, *others = (desk.graphs.shapes[name].problem for name in names)
     assert "runs its graph" in script and "script.py, line 23" in script
+    assert all("whenever it is imported" in problem for problem in others)
     assert (memory, "__main__" in prompt, rows()) == (None, True, before)
 
 

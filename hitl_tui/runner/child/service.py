@@ -5,6 +5,7 @@ import base64
 import copy
 import logging
 import sys
+from pathlib import Path
 from typing import Any
 
 from langgraph._internal._serde import build_serde_allowlist
@@ -19,6 +20,7 @@ from hitl_tui.runner.child.database import Database, Head
 from hitl_tui.runner.child.execute import execute, traceback_of
 from hitl_tui.runner.child.importing import RunsOnImport, explain, one_line_of
 from hitl_tui.runner.child.leftovers import Leftovers
+from hitl_tui.runner.child.loaded_files import LoadedFiles
 from hitl_tui.runner.child.loading import Graph, Loader
 from hitl_tui.runner.child.run import RUNS, Run
 from hitl_tui.runner.child.saver import GuardedSaver
@@ -39,6 +41,7 @@ class Service:
         hooks.install()
         logging.getLogger("langgraph.checkpoint.serde").setLevel(logging.ERROR)
         self._loader = Loader(Project(**project))
+        self._files = LoadedFiles(Path(project["root"]))
         self._database = _database_at(project["db"])
         self._guards_checked: asyncio.Future[None] | None = None
 
@@ -49,6 +52,7 @@ class Service:
 
     async def _load(self, name: str) -> Graph:
         graph = self._kind_of(name)(name, self._loader)
+        self._files.watch(graph.spec.path)
         try:
             with import_guard.loading():
                 return await graph.load()
@@ -68,6 +72,9 @@ class Service:
 
     async def load(self, graph: str) -> Any:
         return (await self._graph(graph)).shape().model_dump(mode="json")
+
+    async def has_code_changed(self) -> bool:
+        return self._files.have_changed()
 
     async def edges(self, graph: str) -> Any:
         return await asyncio.to_thread((await self._graph(graph)).edges)
@@ -190,6 +197,7 @@ class Service:
 
     async def find_handler(self, spec: str) -> None:
         if spec not in self._handlers:
+            self._files.watch(spec)
             with import_guard.loading():
                 self._handlers[spec] = await self._loader.find(spec)
 

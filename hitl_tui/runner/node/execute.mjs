@@ -1,10 +1,15 @@
 // Checks a job, carries it out, and says how it ended.
 import { stateKeys } from "./describe.mjs";
-import { runs } from "./guards.mjs";
-import { guardedSaver, headOf } from "./saver.mjs";
+import { resultsForOpenCalls, runs } from "./guards.mjs";
+import { hooks } from "./hook.mjs";
+import { idsAfter } from "./ids.mjs";
+import { NO_TASK, guardedSaver, headOf } from "./saver.mjs";
+import { withTypes } from "./values.mjs";
 
 const [MS_BEFORE, MS_DURING] = [20_000, 600_000];
 const leases = new Map();
+
+export const releaseLeases = () => leases.forEach((lease) => lease.close());
 
 function checkKeys(given, known, what) {
   const unknown = Object.keys(given).find((key) => !known.includes(key));
@@ -13,6 +18,10 @@ function checkKeys(given, known, what) {
 
 export async function check(graph, job, lease) {
   if (graph.project.db.includes("://")) throw new Error("JavaScript graphs run only on a SQLite database.");
+  if (job.pause?.is_relayed && job.action.kind === "resume") {
+    const from = "a graph that the node calls elsewhere, on another thread or with no checkpointer";
+    throw new Error(`This question comes from ${from}. An answer given here would not reach it. Answer it in the application, or reject with --stop.`);
+  }
   if (!leases.has(lease)) {
     // A read lock, which keeps the desk's claims alive while we run; see journal/lease.py.
     leases.set(lease, graph.open(`${graph.project.db}.hitl/${lease}`).exec("BEGIN"));
@@ -47,34 +56,52 @@ export async function check(graph, job, lease) {
   }
 }
 
+function lineOf(error) {
+  try {
+    return `${error?.name}: ${error?.message ?? error}`.toWellFormed();
+  } catch {
+    return "An error whose text cannot be printed";
+  }
+}
+
+// Only this result can say that nothing was sent. The desk takes any error for doubt.
 export async function execute(graph, job, emit) {
   const { action } = job;
   const pause = action.kind === "fork" ? null : job.pause;
-  const run = { job, pause, emit, ran: [], stored: new Map(), silent: new Set(), tasks: new Set(), delivered: false };
-  const db = graph.open(graph.project.db, { timeout: MS_DURING });
-  let result = { outcome: action.kind === "stop" ? "stopped" : "finished" };
+  const run = { job, pause, emit, ran: [], stored: new Map(), inProgress: new Map(), delivered: false };
+  Object.assign(run, { silent: new Set(), failed: new Set(), tasks: new Set() });
+  let db, config, instance;
   try {
+    db = graph.open(graph.project.db, { timeout: MS_DURING });
     const { metadata } = headOf(db, job.thread_id);
-    const config = graph.config(job.thread_id, metadata);
-    const instance = await graph.instance(config);
+    run.nextId = idsAfter(db.prepare("SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?").pluck().get(job.thread_id));
+    config = graph.config(job.thread_id, metadata);
+    instance = await graph.instance(config);
     const { thread_id, ...restored } = config.configurable;
     run.metadata = { ...Object.fromEntries(Object.entries(restored).filter(([key]) => key in metadata)), graph_id: metadata.graph_id ?? job.graph };
     instance.checkpointer = guardedSaver(graph, db, run);
-    runs.set(job.thread_id, run);
-    try {
-      await act(instance, config, run, graph.Command);
-      instance.checkpointer.checkAlone();
-    } catch (error) {
-      result = { outcome: "failed", detail: `${error?.name}: ${error?.message}`, traceback: error?.stack ?? "" };
-    }
-    await Promise.allSettled(run.tasks); // when one node throws, LangGraph abandons its siblings
-  } finally {
-    runs.delete(job.thread_id);
-    db.close();
+  } catch (error) {
+    db?.close();
+    return { outcome: "refused", detail: lineOf(error) };
   }
-  if (run.verdict) result = { outcome: run.verdict[0], detail: run.verdict[1] };
+  let result = { outcome: action.kind === "stop" ? "stopped" : "finished" };
+  runs.set(job.thread_id, run);
+  hooks.hasRun = true;
+  try {
+    await act(instance, config, run, graph);
+    instance.checkpointer.checkAlone();
+  } catch (error) {
+    result = { outcome: "failed", detail: lineOf(error), traceback: String(error?.stack ?? "").toWellFormed() };
+  }
+  await Promise.allSettled(run.tasks);
+  runs.delete(job.thread_id);
+  db.close();
+  if (run.loss) result = { ...result, outcome: "unconfirmed", detail: run.loss };
+  else if (run.verdict) result = { outcome: run.verdict[0], detail: run.verdict[1] };
   else if (result.outcome === "finished") result = endOf(run) ?? result;
-  return { ...result, ran: run.ran, delivered: run.delivered };
+  // It is too late to say that nothing was sent.
+  if (["refused", "stale"].includes(result.outcome) && run.delivered) result.outcome = "failed";
+  return { ...result, ran: run.ran, delivered: run.delivered, step_failed: result.outcome === "failed" };
 }
 
 function endOf(run) {
@@ -90,11 +117,17 @@ function endOf(run) {
   return null;
 }
 
-async function act(graph, config, run, Command) {
+async function act(graph, config, run, { Command, ToolMessage }) {
   const { action, by, tokens } = run.job;
   if (action.kind === "stop") {
     await graph.checkpointer.getTuple({ configurable: { ...config.configurable, checkpoint_ns: run.pause.ns } });
     Object.assign(run.metadata, { hitl_rejected: action.message, hitl_rejected_by: by });
+    const { values } = await graph.getState(config);
+    for (const [key, messages] of Object.entries(values ?? {})) {
+      const results = graph.channels[key] ? resultsForOpenCalls(messages, action, ToolMessage) : [];
+      const kept = graph.channels[key]?.lc_graph_name === "LastValue" ? messages : [];
+      if (results.length) graph.checkpointer.addedWrites.push([NO_TASK, key, [...kept, ...results]]);
+    }
     await graph.updateState(config, null, "__end__");
     run.delivered = true;
     return;
@@ -103,13 +136,24 @@ async function act(graph, config, run, Command) {
   const goesBack = action.kind === "fork" && checkpoint_id !== run.job.head;
   if (goesBack) config = { ...config, configurable: { ...config.configurable, checkpoint_id } };
   // At the head, LangGraph would run in place, over the old answers.
-  else if (action.kind === "fork") await graph.updateState(config, null, "__copy__");
+  else if (action.kind === "fork") {
+    run.isCopying = true;
+    await graph.updateState(config, null, "__copy__");
+    run.isCopying = false;
+  }
   // The guard hands the answer to its one task. An edit names an interrupt only so as to resume.
   const resume = goesBack ? undefined : { ["0".repeat(32)]: null };
-  let input = action.update ? new Command({ update: action.update, resume }) : null;
+  let input = action.update ? new Command({ update: await typedUpdate(graph, config, action.update), resume }) : null;
   if (action.kind === "start") input = action.value;
   const options = { ...config, durability: "sync", streamMode: [tokens ? "messages" : "custom"], subgraphs: true };
   for await (const [, mode, chunk] of await graph.stream(input, options)) {
     if (mode === "messages" && chunk[0].type === "ai" && chunk[0].text) run.emit("token", chunk[0].text);
   }
+}
+
+// What goes through a reducer is an addition to the field, and not an edited copy of it.
+async function typedUpdate(graph, config, update) {
+  const stored = (await graph.checkpointer.getTuple(config)).checkpoint.channel_values;
+  const isCopy = (key) => graph.channels[key].lc_graph_name === "LastValue";
+  return Object.fromEntries(Object.entries(update).map(([key, value]) => [key, isCopy(key) ? withTypes(value, stored[key]) : value]));
 }

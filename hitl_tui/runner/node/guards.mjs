@@ -1,32 +1,19 @@
 // As in the Python child: only the decided task runs, and an answer reaches only what was shown.
 import { AsyncLocalStorage } from "node:async_hooks";
-import { GUARD } from "./hook.mjs";
+import { setTimeout } from "node:timers/promises";
+import { hooks } from "./hook.mjs";
+import { differs, plain } from "./values.mjs";
 
 export const runs = new Map(); // by thread; the desk's claim allows one at a time
 export const CONTROL = ["__interrupt__", "__resume__", "__error__", "__error_source_node__"];
-const attempts = new AsyncLocalStorage();
+export const attempts = new AsyncLocalStorage();
+const SIBLING_MS = 60_000; // bounded, since a sibling may be waiting for the node that failed
 const GUARDED = Symbol("guarded");
 
 const pause = (interrupts) =>
   Object.assign(new Error("paused"), { name: "GraphInterrupt", is_bubble_up: true, interrupts });
 
-// The plain data that the desk reads from a row.
-function plain(value) {
-  const text = JSON.stringify(value, (_, item) => (item instanceof Set || item instanceof Map ? [...item] : (item ?? null)));
-  return JSON.parse(text, (_, item) => (item?.lc === 1 && item.kwargs) || item);
-}
-
-function differs(shown, asked, ignore, path = []) {
-  const covers = (field) => field.split(".").every((part, i) => part === "*" || part === path[i]);
-  if (ignore.some((field) => field.split(".").length <= Math.max(path.length, 1) && covers(field))) return false;
-  const isBranch = (value) => value !== null && typeof value === "object";
-  if (!isBranch(shown) || !isBranch(asked)) return shown !== asked;
-  const keys = [...new Set([...Object.keys(shown), ...Object.keys(asked)])];
-  const isOtherKind = Array.isArray(shown) !== Array.isArray(asked);
-  return isOtherKind || keys.some((key) => differs(shown[key], asked[key], ignore, [...path, key]));
-}
-
-globalThis[GUARD] = (real, value, ...options) => {
+hooks.interrupt = (real, value, ...options) => {
   const attempt = attempts.getStore();
   if (!attempt) return real(value, ...options);
   if (attempt.paused) throw attempt.paused;
@@ -51,9 +38,46 @@ globalThis[GUARD] = (real, value, ...options) => {
   }
 };
 
+hooks.nextId = (loop) => loop.checkpointer?.run?.nextId();
+
+// A cached result would answer a question with another thread's answer, past every guard.
+hooks.bypassCache = (loop) => {
+  const run = loop.cache && loop.checkpointer?.run;
+  if (!run) return;
+  const spared = [...run.job.held, ...run.job.action.tasks, ...(run.pause?.within ?? []).map((task) => task.key)];
+  for (const task of Object.values(loop.tasks)) {
+    const keys = keysOf(task.config);
+    const hasAsked = run.stored.get(task.id)?.some(([channel]) => channel === "__interrupt__");
+    if (hasAsked || run.halted || keys.some((key) => spared.includes(key))) task.cache_key = undefined;
+    // After a breakpoint, a result from the cache is how the application would go on too.
+    else if (task.cache_key && run.pause?.tasks.some(({ key }) => keys.includes(key))) run.reached = run.delivered = true;
+  }
+};
+
+// A node's failure waits for the others of its step. LangGraph would abandon their results.
+async function besideSiblings(run, step, id, running, isCall) {
+  const siblings = run.inProgress.get(step) ?? run.inProgress.set(step, new Set()).get(step);
+  siblings.add(running);
+  try {
+    return await running.finally(() => siblings.delete(running));
+  } catch (error) {
+    if (!run.loss) run.failed.add(id);
+    if (!isCall && !error?.is_bubble_up) {
+      await Promise.race([Promise.allSettled(siblings), setTimeout(SIBLING_MS, null, { ref: false })]);
+      await setTimeout(0); // LangGraph takes their results first
+      if (siblings.size) run.loss ||= "A node was abandoned while it ran.";
+    }
+    throw error;
+  }
+}
+
+function stepOf({ configurable: conf }) {
+  return conf.checkpoint_map[conf.checkpoint_ns.split("|").slice(0, -1).join("|")];
+}
+
 function keysOf(config) {
   const conf = config.configurable;
-  const checkpoint = conf.checkpoint_map[conf.checkpoint_ns.split("|").slice(0, -1).join("|")];
+  const checkpoint = stepOf(config);
   const place = config.metadata.langgraph_path[1];
   const keys = [conf.__pregel_task_id];
   if (typeof place !== "object") keys.push(`${checkpoint}/${JSON.stringify(place)}`);
@@ -107,7 +131,7 @@ async function guard(config, input, node, work, library) {
   if (isShown) run.emit("started", name);
   const running = attempts.run(attempt, async () => work());
   run.tasks.add(running);
-  const output = await running;
+  const output = await besideSiblings(run, stepOf(config), id, running, !node);
   // The subgraph no longer has the node, and has ended as if it had been approved.
   if (encloses && !run.reached) throw hold();
   // If it were stored as done, the application's next resume would run the call unapproved.
@@ -124,6 +148,16 @@ async function guard(config, input, node, work, library) {
 async function through(writers, value, config) {
   for (const writer of writers) value = await writer.invoke(value, config);
   return value;
+}
+
+// Model providers refuse a chat in which a tool call has no result.
+export function resultsForOpenCalls(messages, stop, ToolMessage) {
+  if (!Array.isArray(messages)) return [];
+  const at = messages.findLastIndex((message) => !message?.tool_call_id);
+  const answered = messages.slice(at + 1).map((message) => message.tool_call_id);
+  const content = `The user stopped the run before this tool call returned a result${stop.message ? `: ${stop.message}` : "."}`;
+  const open = (messages[at]?.tool_calls ?? []).filter(({ id }) => !answered.includes(id));
+  return open.map(({ id }) => new ToolMessage({ content, tool_call_id: id, status: "error" }));
 }
 
 function refusals(input, run, ToolMessage) {

@@ -1,18 +1,46 @@
-// `interrupt` cannot be replaced from outside, so its module is rewritten as it loads.
-export const GUARD = Symbol.for("hitl-tui.interrupt");
-export const FORMAT = Symbol.for("hitl-tui.format");
+// LangGraph.js cannot be hooked from outside, so its modules are rewritten as they load.
+export const HOOKS = Symbol.for("hitl-tui.hooks");
+export const hooks = (globalThis[HOOKS] ??= { found: new Set() });
+const call = (name, args) => `globalThis[Symbol.for("${HOOKS.description}")].${name}(${args})`;
+const before = (name, args) => `$& ${call(name, args)};`;
 
-export function guarded(file, source) {
-  const match = /@langchain[/\\]langgraph[/\\]dist[/\\]interrupt\.(c?js)(\?.*)?$/.exec(file);
-  if (!match || !/function interrupt\(/.test(source)) return source;
-  return `${String(source).replace("function interrupt(", "function unguardedInterrupt(")}
-globalThis[Symbol.for("${FORMAT.description}")] = "${match[1]}";
-function interrupt(...args) {
-  return globalThis[Symbol.for("${GUARD.description}")](unguardedInterrupt, ...args);
-}`;
+// The name of each hook, its file, the text that it looks for, and what takes that text's place.
+const CHANGES = [
+  [
+    "interrupt",
+    "langgraph/dist/interrupt",
+    "function interrupt(",
+    `function interrupt(...args) { return ${call("interrupt", "unguardedInterrupt, ...args")}; }\nfunction unguardedInterrupt(`,
+  ],
+  ["run", "langgraph/dist/pregel/loop", "static async initialize(params) {", before("write", "params.checkpointer")],
+  ["cache", "langgraph/dist/pregel/loop", "async _matchCachedWrites() {", before("bypassCache", "this")],
+  ["ids", "langgraph/dist/pregel/loop", "id: exiting ? this.checkpoint.id : void 0", `id: exiting ? this.checkpoint.id : ${call("nextId", "this")}`],
+  ["update", "langgraph/dist/pregel/index", "async bulkUpdateState(startConfig, supersteps) {", before("write", "this.checkpointer")],
+  ["delete", "dist/index", "async deleteThread(threadId) {", before("write", "this")],
+];
+export const NEEDED_HOOKS = ["interrupt", "run", "cache", "ids", "update"];
+
+export function rewritten(file, source) {
+  const path = file.replaceAll("\\", "/").replace(/\?.*/, "");
+  if (!path.includes("/node_modules/") && !path.includes("/@langchain/")) {
+    const isCode = /^(file:|\/|\w:).*\.[cm]?[jt]sx?$/.test(path);
+    return isCode ? `${source}\n;${call("loaded", JSON.stringify(path))};` : source;
+  }
+  const [, name, format] = /@langchain\/(.*)\.(c?js)$/.exec(path) ?? [];
+  for (const [hook, suffix, text, replacement] of name ? CHANGES : []) {
+    if (name.endsWith(suffix) && String(source).includes(text)) {
+      source = `${String(source).replace(text, replacement)}\n;${call("installed", `"${hook}", "${format}"`)};`;
+    }
+  }
+  return source;
 }
+
+hooks.installed = (hook, format) => {
+  hooks.found.add(hook);
+  if (hook === "interrupt") hooks.format = format;
+};
 
 export async function load(url, context, nextLoad) {
   const loaded = await nextLoad(url, context);
-  return loaded.source ? { ...loaded, source: guarded(url, loaded.source) } : loaded;
+  return loaded.source ? { ...loaded, source: rewritten(url, loaded.source) } : loaded;
 }

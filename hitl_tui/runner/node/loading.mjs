@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import Module, { createRequire, register } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { guardNodes } from "./guards.mjs";
-import { FORMAT, guarded } from "./hook.mjs";
+import { noteFile } from "./files.mjs";
+import { attempts, guardNodes } from "./guards.mjs";
+import { NEEDED_HOOKS, hooks, rewritten } from "./hook.mjs";
 
 const NEEDED = ["@langchain/core", "@langchain/langgraph", "@langchain/langgraph-checkpoint-sqlite"];
 const BOOKKEEPING = /^(source|step|parents|writes|run_id|hitl_.*|ls_.*|lc_.*|checkpoint_.*|.*delta.*)$/;
@@ -12,9 +13,19 @@ const BOOKKEEPING = /^(source|step|parents|writes|run_id|hitl_.*|ls_.*|lc_.*|che
 register("./hook.mjs", import.meta.url);
 const compile = Module.prototype._compile;
 Module.prototype._compile = function (source, file, ...rest) {
-  return compile.call(this, guarded(file, source), file, ...rest);
+  return compile.call(this, rewritten(file, source), file, ...rest);
 };
 let hasLoader = false;
+
+// A script may run its graph as it is imported, which would move real threads on every look.
+let loads = 0;
+hooks.write = (saver) => {
+  const isLasting = saver?.put && !saver.run && !saver.storage && !saver.db?.memory;
+  if ((loads || !hooks.hasRun) && isLasting && !attempts.getStore()) {
+    const what = "it runs its graph on a real database, or changes a thread there, whenever it is imported";
+    throw new Error(`${what}. Move that part to a file of its own.`);
+  }
+};
 
 export class Graph {
   constructor(name, project) {
@@ -36,11 +47,17 @@ export class Graph {
   // In the same module format as the graph's own copy, so that their classes are the same ones.
   async library(name) {
     const file = this.find(name);
-    if (globalThis[FORMAT] === "cjs") return this.require(file);
+    if (hooks.format === "cjs") return this.require(file);
     return import(pathToFileURL(file.replace(/\.cjs$/, ".js")));
   }
 
   async load() {
+    loads += 1;
+    return this.#load().finally(() => (loads -= 1));
+  }
+
+  async #load() {
+    noteFile(this.file);
     if (!existsSync(this.file)) throw new Error(`There is no file ${this.file}.`);
     const isTypeScript = /\.[cm]?tsx?$/.test(this.file);
     const missing = [...NEEDED, ...(isTypeScript ? ["tsx"] : [])].filter((name) => !this.find(`${name}/package.json`));
@@ -57,13 +74,14 @@ export class Graph {
     this.target = module[this.export] ?? module.default?.[this.export];
     if (!this.target) throw new Error(`${this.file} has no export ${this.export}.`);
     this.sample = await this.instance(this.config("", {}));
-    if (!globalThis[FORMAT]) {
+    if (NEEDED_HOOKS.some((hook) => !hooks.found.has(hook))) {
       const { version } = this.require("@langchain/langgraph/package.json");
       throw new Error(`hitl-tui's safety guards do not work with @langchain/langgraph ${version}, or with a bundled copy of it.`);
     }
     ({ SqliteSaver: this.SqliteSaver } = await this.library("@langchain/langgraph-checkpoint-sqlite"));
     ({ Command: this.Command } = await this.library("@langchain/langgraph"));
     const { ToolMessage } = await this.library("@langchain/core/messages");
+    this.ToolMessage = ToolMessage;
     const singletons = await this.library("@langchain/core/singletons");
     const configNow = () => singletons.AsyncLocalStorageProviderSingleton.getRunnableConfig();
     guardNodes(Object.getPrototypeOf(Object.values(this.sample.nodes)[0]), { ToolMessage, configNow });

@@ -2,10 +2,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { createInterface } from "node:readline";
 import { describe, edges, inputSchema, source } from "./describe.mjs";
-import { check, execute } from "./execute.mjs";
+import { check, execute, releaseLeases } from "./execute.mjs";
+import { hasCodeChanged } from "./files.mjs";
 import { runs } from "./guards.mjs";
+import { hooks } from "./hook.mjs";
 import { Graph } from "./loading.mjs";
 
+const LONGEST_WAIT_MS = 600_000;
 const write = process.stdout.write.bind(process.stdout);
 const request = new AsyncLocalStorage();
 // On a line of its own, whatever a subprocess may have left on this one.
@@ -32,6 +35,7 @@ const operations = {
   edges: async ({ graph }) => edges((await graphOf(graph)).sample),
   input_schema: async ({ graph }) => inputSchema((await graphOf(graph)).sample),
   source: async ({ graph, where }) => source((await graphOf(graph)).sample, where),
+  has_code_changed: hasCodeChanged,
   needs: () => null,
   guards: () => null, // each graph's are checked as it loads
   unlock: () => null,
@@ -65,4 +69,6 @@ for await (const line of createInterface({ input: process.stdin })) {
   answered.then(() => inFlight.delete(answered));
 }
 await Promise.all(inFlight);
-write("", () => process.exit(0));
+releaseLeases();
+// What a node has left running, such as a receipt that is being sent, may end first.
+setTimeout(() => write("", () => process.exit(0)), hooks.hasRun ? LONGEST_WAIT_MS : 0).unref();

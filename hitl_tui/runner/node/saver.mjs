@@ -1,7 +1,7 @@
 // The saver under a run. It checks what the run really loads, and what it writes.
 import { CONTROL } from "./guards.mjs";
 
-const NO_TASK = "00000000-0000-0000-0000-000000000000";
+export const NO_TASK = "00000000-0000-0000-0000-000000000000";
 const TRIGGER = /^(branch:|join:|start:|__start__|__pregel_tasks)/;
 const MOVED = "The thread has moved on since this pause was shown.";
 const COLLIDED =
@@ -37,7 +37,20 @@ export function guardedSaver(graph, db, run) {
     if (hasOutput !== pause.has_output || (own.__resume__?.length ?? 0) !== pause.answers || !isAsked) abort("stale", MOVED);
   }
 
+  // A node may have had its effect, and left no trace. Nothing more may start, or be stored.
+  async function storing(write) {
+    try {
+      return await write();
+    } catch (error) {
+      if (!run.aborted) [run.loss, run.halted] = [run.loss || `The run's result could not be stored. ${error}`, true];
+      throw error;
+    }
+  }
+
   class GuardedSaver extends graph.SqliteSaver {
+    run = run;
+    addedWrites = []; // loaded as if they were stored with the thread's head
+
     async getTuple(config) {
       const saved = await super.getTuple(config);
       const { checkpoint_ns: ns = "", checkpoint_id: id } = config.configurable;
@@ -49,7 +62,7 @@ export function guardedSaver(graph, db, run) {
       // An old bare answer would answer the next question too; unrouted output would count as finished.
       const isHidden = ([task, channel]) =>
         task === NO_TASK ? channel === "__resume__" : hidden.has(task) && !CONTROL.includes(channel);
-      return { ...saved, pendingWrites: saved.pendingWrites.filter((write) => !isHidden(write)) };
+      return { ...saved, pendingWrites: [...saved.pendingWrites.filter((write) => !isHidden(write)), ...this.addedWrites] };
     }
 
     checkAlone() {
@@ -62,33 +75,45 @@ export function guardedSaver(graph, db, run) {
       if (run.aborted) throw new Error(run.verdict[1]);
       const isRoot = !config.configurable.checkpoint_ns;
       if (isRoot) this.checkAlone();
-      metadata = { ...run.metadata, ...metadata };
+      metadata = { ...run.metadata, ...metadata, hitl_written_at: new Date().toISOString(), hitl_entry: job.entry || undefined };
       for (const key of graph.spec.secrets) delete metadata[key];
       if (job.action.kind === "stop") {
         const kept = Object.entries(checkpoint.channel_values).filter(([key]) => !TRIGGER.test(key));
-        checkpoint = { ...checkpoint, channel_values: { ...Object.fromEntries(kept), __pregel_tasks: [] } };
+        checkpoint = { ...checkpoint, id: run.nextId(), channel_values: { ...Object.fromEntries(kept), __pregel_tasks: [] } };
       }
-      const saved = await super.put(config, checkpoint, metadata, ...rest);
+      if (run.isCopying) checkpoint = { ...checkpoint, id: run.nextId() };
+      const saved = await storing(() => super.put(config, checkpoint, metadata, ...rest));
       if (isRoot) head = checkpoint.id;
       return saved;
     }
 
     async putWrites(config, writes, task) {
-      if (run.silent.has(task) || run.aborted || !task.includes("-")) return;
-      if (hidden.delete(task)) {
+      const isLateError = run.loss && writes.some(([channel]) => channel === "__error__") && !run.failed.has(task);
+      if (run.silent.has(task) || run.aborted || isLateError || !task.includes("-")) return;
+      await storing(() => this.#putWrites(config, writes, task));
+    }
+
+    // One transaction: a crash between its parts would lose the output of a node that has run.
+    async #putWrites(config, writes, task) {
+      const statements = [];
+      const later = { prepare: (sql) => db.prepare(sql), transaction: (work) => (rows) => statements.push(() => work(rows)) };
+      const put = (writes) => super.putWrites.call(Object.assign(Object.create(this), { db: later }), config, writes, task);
+      if (hidden.has(task)) {
         const { thread_id, checkpoint_ns, checkpoint_id } = config.configurable;
         const where = "thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? AND task_id = ? AND idx >= 0";
-        db.prepare(`DELETE FROM writes WHERE ${where}`).run(thread_id, checkpoint_ns, checkpoint_id, task);
+        statements.push(() => db.prepare(`DELETE FROM writes WHERE ${where}`).run(thread_id, checkpoint_ns, checkpoint_id, task));
       }
       const channels = writes.map(([channel]) => channel);
       // A node that returns nothing leaves only its answer, and would look as if it still asked.
       if (task !== NO_TASK && channels.every((channel) => channel === "__resume__")) {
         writes = [...writes, ["__no_writes__", null]];
       }
-      await super.putWrites(config, writes, task);
+      await put(writes);
       if (channels.includes("__error__") && channels.some((channel) => !CONTROL.includes(channel))) {
-        await super.putWrites(config, writes.filter(([c]) => c === "__resume__" || c === "__error__"), task);
+        await put(writes.filter(([c]) => c === "__resume__" || c === "__error__"));
       }
+      db.transaction(() => statements.forEach((statement) => statement()))();
+      hidden.delete(task);
     }
   }
   return new GuardedSaver(db, graph.sample.checkpointer?.serde);

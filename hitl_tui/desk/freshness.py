@@ -1,0 +1,40 @@
+"""Keeps a desk's settings, rules and code the same as those on disk."""
+
+from hitl_tui.desk.graphs import Graphs
+from hitl_tui.desk.judge import Judge
+from hitl_tui.model import Refused
+from hitl_tui.settings import Settings
+from hitl_tui.together import Together
+
+
+class Freshness:
+    def __init__(self, settings: Settings, graphs: Graphs, judge: Judge) -> None:
+        self._settings, self._graphs, self._judge = settings, graphs, judge
+        self._check = Together(self._check_for_all)
+
+    async def ensure(self) -> None:
+        """Reloads whatever has changed. Raises Refused for as long as the settings do not load."""
+        await self._check(None)
+
+    def reload_code(self) -> None:
+        """Runs in flight finish on the old code."""
+        self._graphs.reload()
+        self._judge.version += 1  # handlers are code too
+
+    async def _check_for_all(self, askers: list[None]) -> list[None]:
+        if self._settings.are_outdated:
+            await self._read_settings()
+        if await self._graphs.runner.has_code_changed():
+            self.reload_code()
+        return askers
+
+    async def _read_settings(self) -> None:
+        settings, fresh = self._settings, self._settings.read_again()
+        if fresh.address != settings.address:
+            raise Refused(f"{settings.file} now names another database. Start hitl-tui again.")
+        fresh.environment()  # so that a file which cannot be read is found before any change
+        self._judge.take_rules(fresh)
+        vars(settings).update(vars(fresh))  # every part of the desk shares this one object
+        if self._graphs.runner.have_settings_changed():
+            self.reload_code()
+        await self._graphs.find_names()

@@ -1,0 +1,86 @@
+"""The guards hold wherever a run goes: caches, error handlers, and subgraphs of every kind."""
+
+import uuid
+
+import pytest
+from langgraph.types import Command
+
+from hitl_tui.desk.plan import NeedsForce
+
+
+async def test_a_cached_answer_from_another_thread_answers_nothing(case):
+    script = {"a": [f"ask {(a := uuid.uuid4().hex)}"], "b": [f"ask {(b := uuid.uuid4().hex)}"]}
+    other, thread = [await case("cached").app(script) for _ in range(2)]
+    await other.app(Command(resume={p.interrupt_id: True for p in await other.pauses()}))
+    assert (await thread.answer(a, False)).outcome == "paused"
+    assert (thread.effects, await thread.waiting()) == ([[a, False]], [("question", b)])
+
+
+async def test_our_answer_is_not_cached_for_the_next_thread(case):
+    script = {"a": [f"ask {(a := uuid.uuid4().hex)}"]}
+    await (await case("cached").app(script)).answer(a, True)
+    assert await (await case("cached").app(script)).waiting() == [("question", a)]
+
+
+async def test_an_error_handler_that_has_finished_does_not_run_again(case):
+    script = {"a": ["ask ok?"], "b": ["fail-if down"], "after": ["do refund"]}
+    thread = await case("handled").set("down").app(script)
+    assert (await thread.answer("ok?", True)).outcome == "finished"
+    assert thread.effects == ["refund", ["ok?", True]]
+    assert sorted(thread.stock_state().values["log"]) == ["a", "after"]
+
+
+async def test_each_question_of_a_subgraph_on_its_own_thread_gets_its_own_answer(case):
+    script = {"a": ["ask a?"], "b": ["do asking", "ask b?"], "after": ["do pay"]}
+    thread = await case("own_thread").app(script)
+    assert (await thread.answer("a?", 1)).outcome == "paused"
+    assert (thread.effects, await thread.waiting()) == (["asking", ["a?", 1]], [("question", "b?")])
+    assert await thread.desk.changed(await thread.pause()) == []
+    assert (await thread.answer("b?", 2)).outcome == "finished"
+    assert thread.effects[-2:] == [["b?", 2], "pay"]
+
+
+@pytest.mark.parametrize("graph", ["own_thread", "unsaved"])
+async def test_a_relayed_answer_reaches_only_the_payload_that_was_shown(case, graph):
+    thread = await case(graph).set("bill", 10).app({"a": ["ask-file bill"], "after": ["do pay"]})
+    assert (await thread.set("bill", 9000).answer(10, True)).outcome == "changed"
+    assert (thread.effects, await thread.waiting()) == ([], [("question", 9000)])
+    assert (await thread.answer(9000, False)).outcome == "finished"
+    assert thread.effects == [["bill", False], "pay"]
+
+
+@pytest.mark.parametrize("graph", ["own_thread", "unsaved"])
+async def test_a_failure_after_a_relayed_answer_is_a_failure(case, graph):
+    thread = await case(graph).set("down").app({"a": ["ask ok?", "fail-if down", "do pay"]})
+    assert (await thread.answer("ok?", True)).outcome == "failed"
+    thread.clear("down")
+    await thread.decide("retry", await thread.pause(kind="failed"))
+    assert thread.effects[-1] == "pay"
+
+
+@pytest.mark.parametrize("graph", ["own_thread", "unsaved"])
+async def test_nothing_follows_a_relayed_question_that_is_not_asked_again(case, graph):
+    thread = await case(graph).app({"a": ["ask-unless skip"], "after": ["do pay"]})
+    result = await thread.set("skip").answer("skip", False)
+    assert (result.outcome, thread.effects) == ("not delivered", [])
+
+
+async def test_a_subgraph_with_no_checkpointer_gets_past_two_questions(case):
+    thread = await case("unsaved").app({"a": ["ask a?"], "b": ["ask b?"]})
+    await thread.answer("a?", 1)
+    assert (await thread.answer("b?", 2)).outcome == "finished"
+    assert thread.effects[-2:] == [["a?", 1], ["b?", 2]]
+
+
+async def test_a_subgraph_with_no_checkpointer_runs_after_the_answer(case):
+    thread = await case("unsaved_later").app({"a": ["ask ok?"], "b": ["do pay"]})
+    assert ((await thread.answer("ok?", 1)).outcome, thread.effects[-1]) == ("finished", "pay")
+
+
+async def test_a_subgraph_that_ended_under_exit_durability_is_not_asked_again(case):
+    thread = await case("called_twice").app({"a": ["ask a?"], "b": ["ask b?"]}, durability="exit")
+    await thread.app(Command(resume=1), durability="exit")
+    assert await thread.waiting() == [("question", "b?")]
+    with pytest.raises(NeedsForce, match="earlier subgraph call"):
+        await thread.answer("b?", 2)
+    assert ((await thread.decide("reject")).outcome, thread.effects) == ("stopped", [["a?", 1]])

@@ -1,0 +1,240 @@
+"""Rules and bulk decisions approve only what they were meant to, by what is on disk now."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+import hitl_tui
+from hitl_tui.desk.autopilot import Autopilot
+from hitl_tui.desk.bulk import in_bulk, send_all
+from hitl_tui.desk.filters import select_items
+from hitl_tui.desk.inbox import Inbox
+from hitl_tui.desk.plan import NeedsForce
+from hitl_tui.model import Decision, Refused
+from hitl_tui.runner.child.values import as_plain
+from tests.helpers import Case, chat
+from tests.policy.test_rules import judged, rule
+from tests.runner.test_loading import desk_in, write
+
+APPROVE = Decision(verb="approve")
+
+
+@pytest.mark.parametrize(
+    ("guard", "given"),
+    [
+        ("value.x == 7", "7"),
+        ('value.x == "7"', 7),
+        ("value.x == true", "true"),
+        ("value.x == true", 1),
+        ("value.x == 7", Decimal(7)),
+        ("value.x > 5", Decimal(7)),
+        ("value.x in [7, 8]", "7"),
+        ("7 in value.x", ["7"]),
+        ('value.x == {"n": [7]}', {"n": ["7"]}),
+        ("value.x.exists(n, n == 7)", ["7"]),
+        ('kind == "question" ? (7 == value.x) : false', "7"),
+    ],
+)
+def test_a_comparison_across_types_lets_no_approval_through(guard, given):
+    value = as_plain({"x": given})
+    assert judged(("approve", f"!({guard})"), value=value).decision is None
+    judgement = judged(("approve", "true"), ("reject", guard), value=value)
+    assert (judgement.decision, "it compares a" in judgement.why) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("when", "given", "is_approved"),
+    [
+        ("value.x == 7", 7.0, True),
+        ("value.x != 7", 7.5, True),
+        ("value.x == null", None, True),
+        ("value.x != null", "7", True),
+        ('value.x != "prod"', None, False),
+        ('value.x == "a == (b"', "a == (b", True),
+        ("value.x == 7 || value.x == 'seven'", "seven", True),
+        ("double(value.x) == 7.0 // it's a Decimal", "7", True),
+        ("value.x < 50", 0, True),
+        ("value.x < 50", -9000, False),
+        ("50.5 >= value.x", -0.5, False),
+        ("value.x < 50 && value.x > -10", -5, True),
+        ("value.x < 0", -5, True),
+    ],
+)
+def test_an_approve_rule_matches_only_what_it_plainly_says(when, given, is_approved):
+    assert bool(judged(("approve", when), value={"x": given}).decision) is is_approved
+
+
+def test_a_guard_tells_null_and_a_map_from_a_text():
+    for value in ({"x": None}, {"x": {"a": 1}}):
+        assert judged(("approve", "true"), ("reject", 'value.x == "no"'), value=value).decision
+
+
+@pytest.mark.parametrize("query", ["!thread_id:t", "!thread:", "!kind:qestion", "meta:x", "is:new"])
+def test_a_mistyped_term_is_refused(query):
+    with pytest.raises(Refused, match="filter"):
+        select_items([], query)
+
+
+def test_a_text_with_a_colon_can_be_searched_for():
+    assert select_items([], 'https://example.com 12:30 "to:ann" kind:un*') == []
+
+
+async def bulk(desk, *threads):
+    seen = [await desk.thread(thread.id) for thread in threads]
+    return await in_bulk(desk, {t.id: t for t in seen}, [t.pauses[0] for t in seen], APPROVE)
+
+
+async def test_an_approval_overrides_a_rejection_only_by_force(own_desk):
+    desk = own_desk(rule("reject", 'args.script == ["do rm"]') + rule("reject", 'value == "no?"'))
+    desk.judge.handlers.append(lambda pause: hitl_tui.reject() if pause.value == "never?" else None)
+    lone, whole, mistyped = [
+        await Case(desk, "batched").app(chat(*scripts))
+        for scripts in ([["do rm"]], [["do rm"]] * 2, [[7]])
+    ]
+    plain, by_handler, fine = [
+        await Case(desk, "line").app({"a": [f"ask-bool {q}"]}) for q in ("no?", "never?", "yes?")
+    ]
+    orders, skipped = await bulk(desk, lone, whole, mistyped, plain, by_handler, fine)
+    assert [order.pause.thread_id for order in orders] == [fine.id]
+    assert all("would override" in str(error) for _, error in skipped)
+    with pytest.raises(NeedsForce, match="rule: reject it"):
+        await lone.decide("approve")
+    assert (await lone.decide("approve", force=True)).ok
+
+
+async def test_a_handler_s_edit_and_stop_are_carried_out(desk):
+    thread = Case(desk, "paying")
+    edit = Decision(verb="approve", update={"amount": 50})
+    await desk.start("paying", {"amount": 9000}, thread.id, handlers=[lambda _: edit])
+    assert thread.effects == [50]
+    for given, outcome in (({"stop": True}, "stopped"), ({"force": True}, "paused")):
+        handler = lambda _, given=given: Decision(verb="reject", **given)  # noqa: E731
+        result = await desk.start("line", {"a": ["ask-bool ok?"]}, handlers=[handler])
+        assert result.outcome == outcome
+
+
+class Watcher:
+    def __init__(self, desk, **options):
+        self.desk, self.inbox = desk, Inbox(desk)
+        self.autopilot = Autopilot(desk, self.inbox, **options)
+
+    async def until(self, condition):
+        async with asyncio.timeout(60):
+            while not condition():
+                await self.inbox.poll(now=True)
+                await send_all(self.desk, await self.autopilot.step(), self.autopilot.report)
+                await asyncio.sleep(0.01)
+
+    async def leaves(self, thread):
+        """Until the thread's pause has been judged, and left to a person."""
+        await self.until(lambda: any(i.pause.judgement for i in self.inbox.items_of(thread.id)))
+        assert thread.effects == []
+
+
+async def test_rules_follow_their_file_and_stop_while_it_is_broken(own_desk):
+    desk = own_desk(rule("approve"), ["line"])
+    watcher, asking = Watcher(desk), {"a": ["ask-bool ok?"]}
+    first = await Case(desk, "line").app(asking)
+    await watcher.until(lambda: first.effects)
+
+    desk.settings.file.write_text(rule("approve", "false"))
+    await watcher.leaves(second := await Case(desk, "line").app(asking))
+    desk.settings.file.write_text(rule("approve") + rule("reject", "value =="))
+    await watcher.until(lambda: watcher.autopilot.problem)
+    assert ("not valid CEL" in watcher.autopilot.problem, second.effects) == (True, [])
+    with pytest.raises(Refused, match="not valid CEL"):
+        await bulk(desk, second)
+
+    desk.settings.file.write_text(rule("approve"))
+    await watcher.until(lambda: second.effects)
+
+
+async def test_an_order_is_not_sent_after_its_rule_is_gone(own_desk):
+    desk = own_desk(rule("approve"), ["line"])
+    thread = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
+    watcher, outcomes = Watcher(desk), []
+    await desk.graphs.load()
+    await watcher.inbox.poll()
+    orders = await watcher.autopilot.step()
+    desk.settings.file.write_text("")
+    await send_all(desk, orders, lambda _, result: outcomes.append(result.outcome))
+    assert (outcomes, thread.effects) == (["stale"], [])
+
+
+async def test_changed_code_and_handlers_are_what_runs(tmp_path):
+    write(
+        tmp_path,
+        "g.py",
+        "import steps\ngraph = make().add_node(steps.pay).add_edge('review', 'pay')",
+    )
+    write(tmp_path, "steps.py", "def pay(state): return {'item': 'old'}")
+    (tmp_path / "policy.py").write_text(
+        "from hitl_tui import approve\ndef decide(p): return approve()"
+    )
+    toml = "handlers = ['policy.py:decide']"
+    async with desk_in(tmp_path, {"graphs": {"g": "g.py:graph"}}, toml) as desk:
+        assert (await desk.start("g", {"item": 1})).outcome == "finished"
+
+        write(tmp_path, "steps.py", "def pay(state): return {'item': 'the new one'}")
+        (tmp_path / "policy.py").write_text("def decide(p): return None")
+        [pause] = (await desk.start("g", {"item": 1}, "t")).pauses
+        write(tmp_path, "steps.py", "def pay(state) half saved")
+        with pytest.raises(Refused, match="SyntaxError"):
+            await desk.decide(pause, APPROVE)
+        write(tmp_path, "steps.py", "def pay(state): return {'item': 'the newest'}")
+        await desk.decide(pause, APPROVE)
+        assert (await desk.state("t")).values["item"] == "the newest"
+
+
+async def test_reloading_during_a_bulk_decision_loses_none(own_desk):
+    desk = own_desk("concurrency = 3", ["line"])
+    threads = [await Case(desk, "line").app({"a": ["ask-bool ok?"]}) for _ in range(9)]
+    outcomes = []
+
+    def report(order, result):
+        outcomes.append(result.outcome)
+        if len(outcomes) == 1:
+            desk.freshness.reload_code()
+
+    await send_all(desk, (await bulk(desk, *threads))[0], report)
+    assert (outcomes, [len(t.effects) for t in threads]) == (["finished"] * 9, [1] * 9)
+
+
+async def test_a_deadline_that_passes_in_an_outage_is_kept(own_desk):
+    desk = own_desk(rule("reject", "size(state.a) > 0", after="1h"), ["line"])
+    thread, watcher = await Case(desk, "line").app({"a": ["ask-bool ok?"]}), Watcher(desk)
+    await watcher.leaves(thread)
+    file = desk.settings.root / "checkpoints.db"
+    away = file.rename(file.with_name("away"))
+    desk.settings.file.write_text(rule("reject", "size(state.a) > 0", after="0.1s"))
+    await watcher.until(lambda: watcher.inbox.problem)
+    away.rename(file)
+    await watcher.until(lambda: thread.effects)
+    assert thread.effects == [["ok?", False]]
+
+
+@pytest.mark.parametrize("hours", [5, -5])
+async def test_a_deadline_runs_by_our_own_clock(own_desk, hours):
+    desk = own_desk(rule("approve", after="4h"), ["line"])
+    thread = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
+    await desk.graphs.load()
+    seen, now = await desk.thread(thread.id), datetime.now(UTC)
+    [pause] = seen.pauses
+    pause.paused_at += timedelta(hours=hours)
+    await desk.judge.judge([(seen, pause)], arrivals={pause.mark: now})
+    assert abs(pause.judgement.due - now - timedelta(hours=4)) < timedelta(minutes=1)
+
+
+async def test_a_backlog_waits_to_be_released_and_arrivals_do_not(own_desk):
+    desk = own_desk(rule("approve"), ["line"])
+    old = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
+    watcher = Watcher(desk, asks_about_backlog=True)
+    await watcher.until(lambda: watcher.autopilot.backlog)
+    new = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
+    await watcher.until(lambda: new.effects)
+    assert old.effects == []
+    autopilot = watcher.autopilot
+    await send_all(desk, autopilot.release(autopilot.backlog), autopilot.report)
+    assert old.effects == [["ok?", True]]
