@@ -1,7 +1,7 @@
 import asyncio
 import itertools
 import os
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
 import httpx
@@ -16,7 +16,7 @@ from hitl_tui.ui import inbox_view
 from hitl_tui.ui.app import HitlApp
 from tests.fixtures import zoo
 from tests.helpers import ZOO, Case, Operator, until
-from tests.services import Postgres, ag_ui_server, agent_server, node_project
+from tests.services import Pooler, Postgres, ag_ui_server, agent_server, node_project
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
@@ -88,6 +88,12 @@ def postgres():
     server = Postgres()
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def pooler(postgres):
+    with closing(Pooler(postgres, size=20)) as pooler:
+        yield pooler
 
 
 @pytest.fixture(scope="session")

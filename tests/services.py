@@ -7,8 +7,9 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -49,6 +50,18 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def sql(url, statement):
+    with psycopg.connect(url, autocommit=True) as db:
+        cursor = db.execute(statement)
+        return cursor.fetchall() if cursor.description is not None else None
+
+
+def set_up_tables(url):
+    with PostgresSaver.from_conn_string(url) as saver:
+        saver.setup()
+    return url
+
+
 class Postgres:
     """A private server on loopback. It will not run as root, so there it runs as nobody."""
 
@@ -80,20 +93,70 @@ class Postgres:
     def crash(self):
         self.control("stop", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, has_tables=True):
         name = f"db{uuid.uuid4().hex}"
-        with psycopg.connect(
-            f"postgresql://app@127.0.0.1:{self.port}/postgres", autocommit=True
-        ) as db:
-            db.execute(f"CREATE DATABASE {name}")
+        sql(f"postgresql://app@127.0.0.1:{self.port}/postgres", f"CREATE DATABASE {name}")
         url = f"postgresql://app:hunter2@127.0.0.1:{self.port}/{name}"
-        with PostgresSaver.from_conn_string(url) as saver:
-            saver.setup()
-        return url
+        return set_up_tables(url) if has_tables else url
 
     def close(self):
         self.crash()
         shutil.rmtree(self.folder)
+
+
+class Pooler:
+    """PgBouncer in front of a private server. It lends a connection for one transaction."""
+
+    def __init__(self, server, size):
+        program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+        need(program, "pgbouncer")
+        self.server, self.port = server, free_port()
+        settings = server.folder / f"pooler-{self.port}.ini"
+        settings.write_text(f"""
+            [databases]
+            * = host=127.0.0.1 port={server.port} user=app
+            [pgbouncer]
+            listen_addr = 127.0.0.1
+            listen_port = {self.port}
+            unix_socket_dir =
+            auth_type = any
+            pool_mode = transaction
+            default_pool_size = {size}
+            server_round_robin = 1
+            server_login_retry = 0.2
+            query_wait_timeout = 0
+        """)
+        settings.chmod(0o644)
+        self.process = subprocess.Popen([program, "-q", settings], user=server.user)
+        while self.process.poll() is None:
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", self.port)):
+                return
+            time.sleep(0.01)
+        raise RuntimeError("pgbouncer did not start")
+
+    def address_of(self, url):
+        return url.replace(f":{self.server.port}/", f":{self.port}/")
+
+    def left_behind(self, url):
+        """The settings, locks and prepared statements on a database's pooled connections."""
+        state = """SELECT name FROM pg_settings WHERE source = 'session'
+            UNION ALL SELECT 'advisory lock' FROM pg_locks
+                WHERE locktype = 'advisory' AND pid = pg_backend_pid()
+            UNION ALL SELECT statement FROM pg_prepared_statements"""
+        others = """SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+            AND backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+        with ExitStack() as stack:  # each stays in its transaction, so the next gets another
+            return [
+                found
+                for _ in range(sql(url, others)[0][0])
+                for (found,) in stack.enter_context(psycopg.connect(self.address_of(url))).execute(
+                    state
+                )
+            ]
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def _postgres(settings: Settings, unlock: Unlocker) -> tuple[Source, Store, Runn
     try:
         from psycopg import ProgrammingError, conninfo
 
-        from hitl_tui.journal.postgres import OPTIONS, PostgresStore
+        from hitl_tui.journal.postgres import PostgresStore
         from hitl_tui.sources.postgres_source import PostgresSource
     except ImportError:
         raise Refused(
@@ -38,7 +38,7 @@ def _postgres(settings: Settings, unlock: Unlocker) -> tuple[Source, Store, Runn
         raise Refused(
             f"{name} is not a valid URL. Percent-encode what is special in its password."
         ) from None
-    return PostgresSource(url, name, OPTIONS, unlock), PostgresStore(url, name), Runners(settings)
+    return PostgresSource(url, name, unlock), PostgresStore(url, name), Runners(settings)
 
 
 def _server(settings: Settings) -> tuple[Source, Store, Runners]:

@@ -10,11 +10,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hitl_tui.journal.store import Statement, Store
-from hitl_tui.model import Entry, Refused, Result
+from hitl_tui.model import Entry, Refused, Result, Stale
 
 NEXT_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM claims)"
 POLL_SECONDS = 0.02
 QUIET_SECONDS = 1.0  # a shorter wait for a claim is not worth a message
+CLAIM_LOST = (
+    "The connection to the journal was lost, and someone else took the thread meanwhile."
+    " Nothing was sent."
+)
 OnWait = Callable[[str], Awaitable[None]]
 
 
@@ -37,34 +41,51 @@ def _parsed(rows: list[Any]) -> list[Entry]:
 
 class Journal:
     def __init__(self, store: Store, who: str) -> None:
-        self._db, self.who, self.name = store, who, store.name
-        self.lease = store.lease
+        self._db, self.who = store, who
         self._mine: dict[str, asyncio.Event] = {}
+        self._leases: dict[str, str | None] = {}  # what each of our claims was taken under
         self._turn: int | None = None
         self._held: dict[str, str] = {}
+
+    @property
+    def name(self) -> str:
+        return self._db.name
+
+    async def lease(self) -> str:
+        """What our claims last by. With no claim, this only shows that a lease can be had."""
+        lease = await self._db.lease()
+        await self._end_unused_lease()
+        return lease
+
+    async def _end_unused_lease(self) -> None:
+        if not self._leases:
+            await self._db.end_lease()
 
     @asynccontextmanager
     async def claim(self, thread_id: str, on_wait: OnWait | None = None) -> AsyncIterator[None]:
         """Wait for our turn on a thread. If that takes a while, `on_wait` is told who has it."""
         while thread_id in self._mine:
             await self._mine[thread_id].wait()
-        self._mine[thread_id], lease = asyncio.Event(), None
+        self._mine[thread_id], self._leases[thread_id] = asyncio.Event(), None
         try:
-            lease = await self.lease()
+            lease = self._leases[thread_id] = await self._db.lease()
             await self._take(thread_id, lease, on_wait)
             yield
         except Exception:
-            await self._release(thread_id, lease)
+            await self._release(thread_id)
             raise
         # Not if cancelled: we are being torn down, and our runner may still be at work.
-        await self._release(thread_id, lease)
+        await self._release(thread_id)
 
-    async def _release(self, thread_id: str, lease: str | None) -> None:
+    async def _release(self, thread_id: str) -> None:
+        lease = self._leases.pop(thread_id)
+        await self._end_unused_lease()  # first, since it may hold the last connection of a pool
         sql = (
             f"UPDATE claims SET lease = NULL, turn = {NEXT_TURN} WHERE thread_id = ? AND lease = ?"
         )
         with suppress(Refused):  # then the claim ends with its lease
-            await self._db.write((sql, (thread_id, lease)))
+            if lease:
+                await self._db.write((sql, (thread_id, lease)))
         self._mine.pop(thread_id).set()
 
     async def _take(self, thread_id: str, lease: str, on_wait: OnWait | None) -> None:
@@ -90,16 +111,23 @@ class Journal:
         return {lease for lease in set(leases) if lease and await self._db.is_alive(lease)}
 
     async def record(self, entry: Entry, supersedes: int | None = None) -> int:
+        """Refuses if our claim on the thread has passed to someone else.
+
+        That happens when a lease ends with a lost connection. Whoever claims the thread after
+        this write finds the open entry, so no two operators both send a first decision.
+        """
         text = entry.model_dump_json(exclude={"id", "outcome", "detail", "ran"})
-        close = "UPDATE entries SET outcome = 'unconfirmed' WHERE id = ?"
+        claim = entry.thread_id, self._leases.get(entry.thread_id)
+        is_ours = "EXISTS (SELECT 1 FROM claims WHERE thread_id = ? AND lease = ?)"
+        add = f"""INSERT INTO entries (thread_id, pause_id, mark, entry)
+            SELECT ?, ?, ?, ? WHERE {is_ours} RETURNING id"""
+        close = f"UPDATE entries SET outcome = 'unconfirmed' WHERE id = ? AND {is_ours}"
         rows = await self._db.write(
-            (
-                "INSERT INTO entries (thread_id, pause_id, mark, entry) VALUES (?, ?, ?, ?)"
-                " RETURNING id",
-                (entry.thread_id, entry.pause_id, entry.mark, text),
-            ),
-            *([(close, (supersedes,))] if supersedes else []),
+            (add, (entry.thread_id, entry.pause_id, entry.mark, text, *claim)),
+            *([(close, (supersedes, *claim))] if supersedes else []),
         )
+        if not rows:
+            raise Stale(CLAIM_LOST)
         return int(rows[0][0])
 
     async def settle(self, entry_id: int, result: Result) -> None:
@@ -122,18 +150,27 @@ class Journal:
             statements.append((touch, key[:1]))
         await self._db.write(*statements)
 
-    async def standings(self, thread_ids: Collection[str]) -> dict[str, Standing]:
-        """Only threads that were ever claimed have one."""
+    async def _rows_of(self, thread_ids: Collection[str]) -> tuple[list[Any], set[str]]:
+        """The threads' claims, entries and notes, and those of the claims' leases that live."""
         where = f"WHERE thread_id IN ({self._db.listed})"
         # One statement, so that a claim and its entries are seen as of the same moment.
-        rows = await self._db.read(
-            f"""SELECT thread_id, 'claim', lease, who, '', 0 FROM claims {where}
+        sql = f"""SELECT thread_id, 'claim', lease, who, '', 0 FROM claims {where}
             UNION ALL SELECT thread_id, 'entry', mark, outcome,
                 CASE WHEN outcome IS NULL THEN entry END, id FROM entries {where}
-            UNION ALL SELECT thread_id, 'note', mark, name, value, 0 FROM notes {where}""",
-            *[json.dumps(list(thread_ids))] * 3,
-        )
-        alive = await self._alive(row[2] for row in rows if row[1] == "claim")
+            UNION ALL SELECT thread_id, 'note', mark, name, value, 0 FROM notes {where}"""
+        ended: set[str] = set()
+        while True:
+            rows = await self._db.read(sql, *[json.dumps(list(thread_ids))] * 3)
+            leases = {row[2] for row in rows if row[1] == "claim" and row[2]} - ended
+            alive = await self._alive(leases)
+            if alive == leases:
+                return rows, alive
+            # Its holder may have settled and left since the read, which is not a crash.
+            ended |= leases - alive
+
+    async def standings(self, thread_ids: Collection[str]) -> dict[str, Standing]:
+        """Only threads that were ever claimed have one."""
+        rows, alive = await self._rows_of(thread_ids)
         found: dict[str, Standing] = {}
         for thread_id, table, mark, name, value, id in rows:
             standing = found.get(thread_id) or found.setdefault(thread_id, Standing())

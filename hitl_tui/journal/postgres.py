@@ -1,113 +1,92 @@
 """The journal in a schema of its own, in the application's PostgreSQL database."""
 
 import asyncio
-import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg import errors
 
-from hitl_tui.journal.store import FORMAT, TABLES, Statement, Store
+from hitl_tui.journal.postgres_lease import LOCKS, WRITING, Leases, holders
+from hitl_tui.journal.postgres_schemas import DEFAULT, Location, create, locate, quoted
+from hitl_tui.journal.store import Statement, Store
+from hitl_tui.postgres_client import Client
 
-SCHEMA = "hitl_tui"
-LOCKS = 0x6869746C  # the first half of all our advisory locks: "hitl"
-WRITING = 0  # the second half of the one that writers queue for; leases are random
 POLL_SECONDS = 0.5
-OPTIONS: dict[str, Any] = {
-    "connect_timeout": 10,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "keepalives_count": 3,
-}
-
-
-def hold_lease(url: str, lease: str) -> Any:
-    """A runner's share in its desk's lease, for as long as the connection lives."""
-    connection = psycopg.connect(url, autocommit=True, **OPTIONS)
-    connection.execute("SELECT pg_advisory_lock_shared(%s::int, %s::int)", (LOCKS, int(lease)))
-    return connection
+# A writer must see what was committed while it queued, whatever the role's default level is.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on"
 
 
 class PostgresStore(Store):
-    """A sync connection, used from a thread: the async one needs a special loop on Windows."""
+    """Sync connections, used from a thread: an async one needs a special loop on Windows."""
 
     errors = (psycopg.Error,)
     listed = "SELECT json_array_elements_text(CAST(? AS json))"
 
     def __init__(self, url: str, name: str) -> None:
         super().__init__()
-        self._url, self.name = url, f"{SCHEMA} in {name}"
-        self._db: psycopg.Connection[Any] | None = None
-        self._own = ""
-        self._has_tables = False
+        self._database, self.name = name, f"{DEFAULT} in {name}"
+        self._client, self._leases = Client(url), Leases(url)
+        self._location: Location | None = None  # kept once it can no longer change
         self._asked_at = 0.0
 
-    def _connection(self) -> psycopg.Connection[Any]:
-        if self._db is None or self._db.closed:
-            # A new lease, so that the claims which were cut off with the old one end.
-            self._own, self._has_tables = str(secrets.randbelow(2**31 - 1) + 1), False
-            self._db = hold_lease(self._url, self._own)
-            self._db.execute(f"SET search_path = {SCHEMA}; SET synchronous_commit = on")
-        return self._db
+    @contextmanager
+    def _transaction(self, writes: bool) -> Iterator[tuple[psycopg.Connection[Any], Location]]:
+        """One in which the search path leads to the journal, if there is one."""
+        # It is found anew after an error, as the database may have been restored or replaced.
+        location, self._location = self._location, None
+        with self._client.transaction(_BEGIN + _search_path(location)) as db:
+            if writes:
+                db.execute(f"SELECT pg_advisory_xact_lock({LOCKS}, {WRITING})".encode())
+            location = location or self._locate(db, writes)
+            yield db, location
+        if location.is_ready and location.has_checkpoints:
+            self._location = location
 
-    def _run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        assert self._db
-        cursor = self._db.execute(sql.replace("?", "%s").encode(), parameters)
-        return cursor.fetchall() if cursor.description else []
-
-    def _ask(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """What is safe to repeat is repeated once, as after a restart of the server."""
-        try:
-            self._connection()
-            return self._run(sql, parameters)
-        except psycopg.OperationalError:
-            self._connection()
-            return self._run(sql, parameters)
-
-    def _find_tables(self) -> bool:
-        if not self._has_tables and self._ask("SELECT to_regclass('format')")[0][0]:
-            self.check_format(self._ask("SELECT version FROM format")[0][0])
-            self._has_tables = True
-        return self._has_tables
+    def _locate(self, db: psycopg.Connection[Any], writes: bool) -> Location:
+        location = locate(db)
+        self.name = f"{location.schema} in {self._database}"
+        if writes and not location.is_ready:
+            create(db, location)
+            location = location._replace(found_in=location.schema, only_ours="")
+        if location.found_in:
+            sql = f"SELECT version FROM {quoted(location.found_in, 'format')}"
+            self.check_format(db.execute((sql + _search_path(location)).encode()).fetchall()[0][0])
+        return location
 
     async def _read(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
         def read() -> list[Any]:
             try:
-                return self._ask(sql, parameters) if self._find_tables() else []
+                with self._transaction(writes=False) as (db, location):
+                    if not location.found_in:
+                        return []
+                    return _run(db, sql, parameters, _hiding_others(location))
             except errors.InsufficientPrivilege:  # such a role can browse, and never decide
                 return []
 
-        return await asyncio.to_thread(read)
+        try:
+            return await asyncio.to_thread(read)
+        except psycopg.OperationalError:  # the connection was lost part-way
+            return await asyncio.to_thread(read)
 
     async def _commit(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:
         def commit() -> list[list[Any]]:
-            self._ask("SELECT 1")
-            with self._connection().transaction():
-                self._run("SELECT pg_advisory_xact_lock(?::int, ?::int)", (LOCKS, WRITING))
-                if not self._find_tables():
-                    self._create()
-                results = [[self._run(*statement) for statement in write] for write in writes]
+            with self._transaction(writes=True) as (db, _):
+                results = [[_run(db, *statement) for statement in write] for write in writes]
             return [rows[0] for rows in results]
 
         return await asyncio.to_thread(commit)
 
-    def _create(self) -> None:
-        if not self._run("SELECT to_regnamespace(?)", (SCHEMA,))[0][0]:  # else it needs no right to
-            self._run(f"CREATE SCHEMA {SCHEMA}")
-        self._run(
-            f"{TABLES.format(serial='BIGSERIAL')} CREATE TABLE format AS SELECT {FORMAT} AS version"
-        )
-
     async def _lease(self) -> str:
-        await asyncio.to_thread(self._ask, "SELECT 1")
-        return self._own
+        return await asyncio.to_thread(self._leases.own)
+
+    async def _end_lease(self) -> None:
+        await asyncio.to_thread(self._leases.end)
 
     async def is_alive(self, lease: str) -> bool:
-        sql = """SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2
-            AND classid::bigint = ? AND objid::bigint = ?"""
-        return bool(await self.read(sql, LOCKS, int(lease)))
+        return lease in self._leases.held or bool(await self.read(f"SELECT 1 {holders(lease)}"))
 
     def may_have_changed(self) -> bool:
         is_time = time.monotonic() - self._asked_at > POLL_SECONDS
@@ -115,6 +94,26 @@ class PostgresStore(Store):
         return is_time
 
     async def close(self, has_claims: bool) -> None:
-        async with self._lock:
-            if self._db:
-                self._db.close()
+        async with self._lock, self._lease_lock:
+            self._client.close()
+            await asyncio.to_thread(self._leases.close)
+
+
+def _search_path(location: Location | None) -> str:
+    if not (location and location.found_in):
+        return ""
+    return f"; SET LOCAL search_path = {quoted(location.found_in)}"
+
+
+def _hiding_others(location: Location) -> str:
+    """The start of a query in which `entries` stands for this application's entries alone."""
+    view = f"WITH entries AS NOT MATERIALIZED (SELECT * FROM entries e WHERE {location.only_ours}) "
+    return view if location.only_ours else ""
+
+
+def _run(
+    db: psycopg.Connection[Any], sql: str, parameters: Sequence[Any], start: str = ""
+) -> list[Any]:
+    query = start.replace("%", "%%") + sql.replace("?", "%s")
+    cursor = db.execute(query.encode(), parameters)
+    return cursor.fetchall() if cursor.description else []

@@ -46,7 +46,7 @@ class Store:
     listed: str  # SQL for the texts in a JSON array, given as a parameter
 
     def __init__(self) -> None:
-        self._lock = asyncio.Lock()
+        self._lock, self._lease_lock = asyncio.Lock(), asyncio.Lock()
         self._write = Together(self._write_all)
         self._ask_lease = Together(self._lease_for_all)
 
@@ -60,6 +60,9 @@ class Store:
 
     async def _lease(self) -> str:
         raise NotImplementedError
+
+    async def _end_lease(self) -> None:
+        """A lease that costs nothing to keep may last until `close`."""
 
     async def is_alive(self, lease: str) -> bool:
         raise NotImplementedError
@@ -78,9 +81,8 @@ class Store:
             )
 
     def _refusal(self, verb: str, error: Exception) -> Refused:
-        return Refused(
-            f"Cannot {verb} the journal {self.name}: {str(error).partition(chr(10))[0]}."
-        )
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        return Refused(f"Cannot {verb} the journal {self.name}: {cause}.")
 
     async def lease(self) -> str:
         """Ours. A runner takes a share in it, so that our claims last while it works."""
@@ -88,10 +90,15 @@ class Store:
 
     async def _lease_for_all(self, askers: list[None]) -> list[str]:
         try:
-            async with self._lock:
+            async with self._lease_lock:
                 return [await self._lease()] * len(askers)
         except self.errors as error:
             raise self._refusal("write", error) from None
+
+    async def end_lease(self) -> None:
+        """No claim needs it any more."""
+        async with self._lease_lock:
+            await self._end_lease()
 
     async def read(self, sql: str, *parameters: Any) -> list[Any]:
         try:

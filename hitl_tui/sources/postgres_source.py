@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 import psycopg
 
 from hitl_tui.model import Refused, Thread
+from hitl_tui.postgres_client import Client, first_line
 from hitl_tui.sources.postgres import PostgresRows
 from hitl_tui.sources.source import RowSource, Unlocker
 
 T = TypeVar("T")
 POLL_SECONDS = 0.25
 REST = 2  # after looking through the tables, rest this many times as long
+_BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
 _WRITTEN = """SELECT thread_id, xmin::text FROM {}
     WHERE age(xmin) BETWEEN 0 AND age(%s::text::xid8::xid)"""
 _NOW = """SELECT pg_current_snapshot()::text, pg_snapshot_xmin(pg_current_snapshot())::text,
@@ -24,10 +26,9 @@ _NOW = """SELECT pg_current_snapshot()::text, pg_snapshot_xmin(pg_current_snapsh
 class PostgresSource(RowSource):
     """It needs no index and no trigger. While no transaction writes, a look reads no table."""
 
-    def __init__(self, url: str, name: str, options: dict[str, Any], unlock: Unlocker) -> None:
+    def __init__(self, url: str, name: str, unlock: Unlocker) -> None:
         super().__init__(name, unlock)
-        self._url, self._options = url, options
-        self._db: psycopg.Connection[Any] | None = None
+        self._client = Client(url)
         self._lock = threading.Lock()
         self._has_task_path: bool | None = None  # None while there are no tables
         self._now: Any = None
@@ -42,39 +43,27 @@ class PostgresSource(RowSource):
             try:
                 try:
                     return self._attempt(work)
-                except psycopg.OperationalError:  # the connection may date from before a restart
+                except psycopg.OperationalError:  # the connection was lost part-way
                     return self._attempt(work)
             except psycopg.Error as error:
                 self._has_task_path = None
-                cause = str(error).partition("\n")[0]
-                raise Refused(f"Cannot read {self._name}: {cause}") from None
+                raise Refused(f"Cannot read {self._name}: {first_line(error)}") from None
 
     def _attempt(self, work: Callable[[Any], T]) -> T | None:
-        if self._db is None or self._db.closed:
-            self._db, self._has_task_path = (
-                psycopg.connect(self._url, autocommit=True, **self._options),
-                None,
-            )
-            self._db.execute("SET jit = off")
-            self._db.read_only, self._db.isolation_level = (
-                True,
-                psycopg.IsolationLevel.REPEATABLE_READ,
-            )
-        with self._db.transaction():
+        with self._client.transaction(_BEGIN) as db:
             if self._has_task_path is None:
                 sql = """SELECT attname FROM pg_attribute
                     WHERE attrelid = to_regclass('checkpoint_writes')"""
-                columns = {row[0] for row in self._db.execute(sql)}
+                columns = {row[0] for row in db.execute(sql)}
                 if not columns:
                     return None
                 self._has_task_path = "task_path" in columns
-            return work(PostgresRows(self._db, self._has_task_path))
+            return work(PostgresRows(db, self._has_task_path))
 
     async def close(self, has_written: bool) -> None:
         def close() -> None:
             with self._lock:
-                if self._db:
-                    self._db.close()
+                self._client.close()
 
         await asyncio.to_thread(close)
 

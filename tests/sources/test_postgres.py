@@ -4,7 +4,6 @@ import asyncio
 import subprocess
 from pathlib import Path
 
-import psycopg
 import pytest
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.types import Command
@@ -12,6 +11,7 @@ from langgraph.types import Command
 from hitl_tui.desk.inbox import Inbox
 from tests.desk.test_inbox import shows
 from tests.helpers import Case, chat, hitl, hitl_json, until
+from tests.services import sql
 
 
 @pytest.fixture
@@ -22,12 +22,6 @@ async def inbox(own_desk, postgres):
     yield inbox
     assert not watching.done()
     watching.cancel()
-
-
-def sql(url, statement):
-    with psycopg.connect(url, autocommit=True) as db:
-        cursor = db.execute(statement)
-        return cursor.fetchall() if cursor.description else None
 
 
 async def test_the_inbox_is_live_and_heals_after_a_restart(inbox, postgres):

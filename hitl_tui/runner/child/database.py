@@ -58,11 +58,15 @@ class Database:
     async def connected(self) -> AsyncIterator[None]:
         self._users += 1
         try:
+            await self._before_use()
             yield
         finally:
             self._users -= 1
             if not self._users:
                 await asyncio.wrap_future(self._thread.submit(self._close_if_unused))
+
+    async def _before_use(self) -> None:
+        """A file's lease is held from `share_lease` on, so nothing is left to do here."""
 
     def _close_if_unused(self) -> None:
         if self._db and not self._users:

@@ -1,30 +1,64 @@
 """The runner's connection to a PostgreSQL database."""
 
+import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, cast
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
 from psycopg.rows import dict_row
 
-from hitl_tui.journal.postgres import OPTIONS, hold_lease
+from hitl_tui.journal.postgres_lease import Leases
 from hitl_tui.model import Refused
+from hitl_tui.postgres_client import Client, begin, connect, first_line
 from hitl_tui.runner.child.database import SECONDS_BEFORE, Call, Database, Head, outcome_of
 from hitl_tui.sources.rows import NO_TASK, RESUME
+from hitl_tui.together import Together
+
+LEASE_ENDED = "The connection that held the claim on this thread was lost. Nothing was sent."
 
 
 class PostgresDatabase(Database):
+    """It shares the desk's lease only while it is in use, as a lease takes up a connection."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._leases = Leases(path)
+        self._desk_lease: str | None = None
+        self._share: Together[None, None] = Together(self._share_for_all)
+
+    def share_lease(self, lease: str) -> None:
+        self._desk_lease = lease
+
+    async def _before_use(self) -> None:
+        await self._share(None)
+
+    async def _share_for_all(self, users: list[None]) -> list[None]:
+        if self._desk_lease:
+            with self._explained():
+                sharing = self._thread.submit(self._leases.share, self._desk_lease)
+                if not await asyncio.wrap_future(sharing):
+                    raise Refused(LEASE_ENDED)
+        return users
+
+    def _close_if_unused(self) -> None:
+        if not self._users:
+            self._leases.end()
+        super()._close_if_unused()
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except psycopg.Error as error:
-            raise Refused(f"Cannot use the database: {str(error).partition(chr(10))[0]}") from None
+            raise Refused(f"Cannot use the database: {first_line(error)}") from None
 
     def _connect(self) -> Any:
         with self._explained():
-            return psycopg.connect(self.path, autocommit=True, row_factory=dict_row, **OPTIONS)
+            db = connect(self.path, row_factory=dict_row)
+            begin(db, "BEGIN; ROLLBACK")  # gives up if our leases have left a pool no connection
+            return db
 
     def _is_open(self) -> bool:
         return self._db is not None and not self._db.closed
@@ -32,10 +66,6 @@ class PostgresDatabase(Database):
     def _call_some(self, calls: list[Call]) -> list[Any]:
         """Each commits by itself, since a row's transaction tells when it was written."""
         return [*map(outcome_of, calls)]
-
-    def hold_lease(self, lease: str) -> Any:
-        with self._explained():
-            return hold_lease(self.path, lease)
 
     def check_writable(self, is_start: bool) -> None:
         """Only a new run makes the tables. Those of an application are never migrated."""
@@ -87,6 +117,6 @@ class PostgresDatabase(Database):
             )
 
     def read(self, serde: Any, work: Any) -> Any:
-        with self._connect() as db:
-            db.execute("SET default_transaction_read_only = on")
+        client = Client(self.path)
+        with self._explained(), closing(client), client.transaction("BEGIN READ ONLY") as db:
             return work(PostgresSaver(db, serde=serde))
