@@ -4,7 +4,10 @@ It is a read lock on an empty SQLite file: several processes can share it, it wo
 system, and across containers, where process ids mean nothing.
 """
 
+import os
 import sqlite3
+import struct
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -26,6 +29,8 @@ class Lease:
 
 
 def is_held(path: Path) -> bool:
+    if sys.platform != "win32" and not os.access(path, os.W_OK):
+        return _is_locked(path)
     try:
         with closing(_connect(path, timeout=0)) as db:
             db.execute("PRAGMA journal_mode = OFF")
@@ -33,3 +38,17 @@ def is_held(path: Path) -> bool:
     except sqlite3.OperationalError:
         return path.exists()
     return False
+
+
+def _is_locked(path: Path) -> bool:
+    """Whoever may not write a file cannot try for its write lock, and asks the system instead."""
+    import fcntl
+
+    layout, type_at = ("hhqqi", 0) if sys.platform == "linux" else ("qqihh", 3)  # struct flock
+    whole_file = [fcntl.F_WRLCK if field == type_at else 0 for field in range(5)]
+    try:
+        with path.open("rb") as file:
+            found = fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(f"{layout}0q", *whole_file))
+    except OSError:
+        return path.exists()
+    return bool(struct.unpack_from(layout, found)[type_at] != fcntl.F_UNLCK)

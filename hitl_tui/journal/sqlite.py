@@ -1,5 +1,6 @@
 """The journal as a SQLite file, beside the checkpoint file."""
 
+import asyncio
 import secrets
 import sqlite3
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import aiosqlite
 from hitl_tui.journal.folder import SideFolder
 from hitl_tui.journal.lease import Lease, is_held
 from hitl_tui.journal.store import FORMAT, TABLES, Statement, Store
+from hitl_tui.sqlite_file import read_only
 from hitl_tui.stamp import Touches
 
 PATIENCE = 20
@@ -31,12 +33,15 @@ class SqliteStore(Store):
         self._inode = 0
         self._touches = Touches(self.path)
 
-    async def _connection(self, create: bool) -> aiosqlite.Connection | None:
-        inode = self.path.stat().st_ino if self.path.exists() else 0
-        if self._db and inode != self._inode:  # it was deleted or replaced under us
+    async def _drop_if_replaced(self) -> None:
+        if self._db and self._inode != (self.path.stat().st_ino if self.path.exists() else 0):
             await self._db.close()
             self._db = None
-        if self._db or not (inode or create):
+
+    async def _connection(self) -> aiosqlite.Connection:
+        """For writing. It makes the file and its tables, if need be."""
+        await self._drop_if_replaced()
+        if self._db:
             return self._db
         self.folder.narrow(self.folder.file(self.path.name))
         db = await aiosqlite.connect(self.path, timeout=PATIENCE, isolation_level=None)
@@ -57,12 +62,22 @@ class SqliteStore(Store):
         return db
 
     async def _read(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
-        db = await self._connection(create=False)
-        return list(await db.execute_fetchall(sql, parameters)) if db else []
+        await self._drop_if_replaced()
+        if self._db:
+            return list(await self._db.execute_fetchall(sql, parameters))
+
+        # Until the first write, nothing is made or altered, so the disk may be read-only.
+        def read(db: sqlite3.Connection) -> list[Any]:
+            [(found,)] = db.execute("PRAGMA user_version")
+            self.check_format(found)
+            return db.execute(sql, parameters).fetchall() if found else []
+
+        if not self.path.exists():
+            return []
+        return await asyncio.to_thread(read_only, self.path, read, PATIENCE)
 
     async def _commit(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:
-        db = await self._connection(create=True)
-        assert db
+        db = await self._connection()
         await db.execute_fetchall("BEGIN IMMEDIATE")
         try:
             results = [[await db.execute_fetchall(*each) for each in write] for write in writes]
@@ -83,7 +98,7 @@ class SqliteStore(Store):
         return self._touches.is_worth_a_look()
 
     async def close(self, has_claims: bool) -> None:
-        async with self._lock:
+        async with self._lock, self._lease_lock:
             if self._db:
                 await self._db.close()
             if self._own:

@@ -1,6 +1,7 @@
 """The queries for a SQLite checkpoint file."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
@@ -9,8 +10,8 @@ from typing import Any, TypeVar
 
 from hitl_tui.model import Refused
 from hitl_tui.sources.decode import MAX_BYTES
-from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, HeadKey, WriteRow
-from hitl_tui.stamp import stamp
+from hitl_tui.sources.rows import CONTROL, REJECTED, RESUME, CheckpointRow, HeadKey, WriteRow
+from hitl_tui.sqlite_file import read_only
 
 T = TypeVar("T")
 
@@ -131,11 +132,16 @@ class SqliteRows:
             GROUP BY 1, 2 HAVING count(*) > 1""",
             (json.dumps(list({thread for thread, _ in steps})),),
         ).fetchall()
-        sql = """SELECT count(*) FROM checkpoints WHERE rowid IN (SELECT value FROM json_each(?))
-            AND CAST(metadata AS TEXT) LIKE '%"source":%"loop"%'"""
-        return {
-            (t, c) for t, c, ids in rows if self.db.execute(sql, (f"[{ids}]",)).fetchone()[0] > 1
-        }
+        return {(thread, parent) for thread, parent, ids in rows if self._are_rivals(ids)}
+
+    def _are_rivals(self, rowids: str) -> bool:
+        """Whether the children of one checkpoint come from two runs, or from a run and a stop."""
+        sql = """SELECT count(*) > 1 AND max(source = 'loop') FROM (
+                SELECT json_extract(text, '$.source') AS source, json_type(text, ?) AS rejected
+                FROM (SELECT CAST(metadata AS TEXT) AS text FROM checkpoints
+                    WHERE rowid IN (SELECT value FROM json_each(?))) WHERE json_valid(text))
+            WHERE source = 'loop' OR source = 'update' AND rejected IS NOT NULL"""
+        return bool(self.db.execute(sql, (f"$.{REJECTED}", f"[{rowids}]")).fetchone()[0])
 
 
 def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T | None:
@@ -146,28 +152,11 @@ def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T
     No connection outlives the call. One that stayed open would keep the application from folding
     its write-ahead log into the file on exit, so that a copy of the file would lack the last runs.
     """
-    before = stamp(path)
-    if before[0] is None or not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113  (Path raises if the folder may not be entered)
         raise Refused(_missing(path))
-    try:
-        # Nobody is writing. Even mode=ro would create side files, owned by the wrong user.
-        if not any(before[1:]):
-            try:
-                result = _read(path, "immutable=1", work, patience)
-                if stamp(path) == before:
-                    return result
-            except (sqlite3.DatabaseError, Refused):
-                if stamp(path) == before:
-                    raise
-        return _read(path, "mode=ro", work, patience)
-    except sqlite3.DatabaseError as error:
-        raise Refused(explain(path, error)) from None
 
-
-def _read(path: Path, mode: str, work: Callable[[SqliteRows], T], patience: float) -> T | None:
-    with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=patience)) as db:
+    def with_rows(db: sqlite3.Connection) -> T | None:
         db.text_factory = lambda data: data.decode(errors="backslashreplace")
-        db.execute("BEGIN")
         tables = {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type='table'")}
         if tables >= {"checkpoints", "writes"}:
             return work(SqliteRows(db))
@@ -177,6 +166,11 @@ def _read(path: Path, mode: str, work: Callable[[SqliteRows], T], patience: floa
                 " Point --db at the file that the application's SqliteSaver writes."
             )
         return None
+
+    try:
+        return read_only(path, with_rows, patience)
+    except sqlite3.DatabaseError as error:
+        raise Refused(explain(path, error)) from None
 
 
 def fold_log(path: Path) -> None:

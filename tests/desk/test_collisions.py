@@ -1,0 +1,35 @@
+"""A stop that the application's own run went past."""
+
+import asyncio
+
+import pytest
+from langgraph.types import Command
+
+from tests.helpers import Case, until
+
+
+@pytest.fixture(params=["desk", "postgres_desk"])
+def thread(request):
+    return Case(request.getfixturevalue(request.param), "line")
+
+
+async def test_a_stop_that_the_application_ran_past_is_logged_as_collided(thread):
+    await thread.set("gate").app({"a": ["ask ok?", "wait-while gate"], "after": ["do pay"]})
+    answer = Command(resume={(await thread.pause()).interrupt_id: True})
+    resuming = asyncio.ensure_future(thread.app(answer))
+    await until(lambda: thread.effects)
+    await thread.decide("reject", stop=True)
+    assert await thread.log() == [("reject", "stopped")]
+    thread.clear("gate")
+    await resuming
+    assert ("pay" in thread.effects, await thread.log()) == (True, [("reject", "collided")])
+
+
+async def test_new_input_or_a_fork_after_a_stop_is_no_collision(thread):
+    await thread.app({"a": ["ask ok?"]})
+    pause, desk = await thread.pause(), thread.desk
+    await thread.decide("reject", stop=True)
+    await thread.app({"a": []})
+    seen = await desk.thread(thread.id)
+    await desk.fork(seen, await desk.plan_fork(seen, pause.head, {"a": []}))
+    assert await thread.log() == [("reject", "stopped"), ("fork", "finished")]
