@@ -1,17 +1,11 @@
-import os
-
 import pytest
 
-from tests import faults
+from tests.faults.run import FaultRun
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def server(request):
-    return request.getfixturevalue("postgres") if request.param == "postgres" else None
-
-
-async def test_a_short_fault_run(tmp_path, monkeypatch, server):
-    monkeypatch.setenv("ZOO", os.environ["ZOO"])  # the run points it elsewhere
-    found = await faults.run(tmp_path, decisions=80, kills=9, seed="1", postgres=server)
-    assert (found["twice unasked"], found["unapproved"], found["lost"]) == (0, 0, 0)
-    assert found["effects"] > 40
+@pytest.mark.parametrize("services", [(), ("postgres", "pooler")], ids=["sqlite", "pooler"])
+async def test_a_short_fault_run(tmp_path, request, services):
+    run = FaultRun(tmp_path, "1", *map(request.getfixturevalue, services))
+    counts, faults = await run.until(decisions=80, kills=9)
+    assert not faults, "\n\n".join(map(str, faults))
+    assert counts["effects"] > 40
