@@ -9,8 +9,14 @@ from tests.faults.actors import APPLICATION
 NOTHING_SENT = ("refused", "stale")
 WARNINGS = ("collided", "unconfirmed")
 RACE = "raced with the application, and the log says so"
-OWN_REPEAT = "repeated by the application after its own error"
-FAULTS = ("twice unasked", "raced unnoticed", "unapproved", "misreported", "lost")
+OWN_REPEAT = "repeated after the application's own run raised"
+# Two kinds of race that the log does not name. They are faults too, and are counted apart.
+MOVED_ON = "raced, and the log says only moved on"
+IN_ONE_STEP = "raced beside a waiting question, unnoticed"
+FAULTS = (
+    *("twice unasked", "unapproved", "misreported", "lost"),
+    *("raced unnoticed", MOVED_ON, IN_ONE_STEP),
+)
 
 
 class Fault(NamedTuple):
@@ -38,28 +44,36 @@ class Story:
             yield from check()
 
     def repeats(self):
-        forced = {line["by"] for line in self.noted("forces")}
-        raised = {line["by"] for line in self.noted("raised")}
         earlier = {}
         for effect in self.effects:
             node, by = effect["effect"], effect["by"]
             before = earlier.setdefault(node, [])
-            if before:
-                entry, why = self.entries.get(by), f"{node} ran for {before[-1]}, then for {by}"
-                ours = [self.entries[name] for name in (before[-1], by) if name in self.entries]
-                if by in before:
-                    yield "twice unasked", why
-                elif by in forced and entry and is_retry_in_doubt(entry):
-                    pass
-                elif not (is_application(by) or is_application(before[-1])):
-                    yield "twice unasked", why
-                elif is_application(by) and before[-1] in raised:
-                    yield OWN_REPEAT, why
-                elif any(entry.outcome in WARNINGS for entry in ours or self.log):
-                    yield RACE, why
-                else:
-                    yield "raced unnoticed", why
+            if before and (by in before or not self._is_forced_retry(by)):
+                kind = "twice unasked" if by in before else self._kind_of_repeat(before[-1], by)
+                yield kind, f"{node} ran for {before[-1]}, then for {by}"
             before.append(by)
+
+    def _is_forced_retry(self, attempt):
+        entry = self.entries.get(attempt)
+        return (
+            attempt in {line["by"] for line in self.noted("forces")}
+            and entry is not None
+            and entry.decision == "retry"
+            and entry.kind in ("unconfirmed", "unfinished")
+        )
+
+    def _kind_of_repeat(self, first, second):
+        if not (is_application(first) or is_application(second)):
+            return "twice unasked"
+        if first in {line["by"] for line in self.noted("raised")}:
+            return OWN_REPEAT  # it lost its own result, so the rows show a node that never ran
+        ours = [self.entries[name] for name in (first, second) if name in self.entries]
+        if any(entry.outcome in WARNINGS for entry in ours or self.log):
+            return RACE
+        outcomes = [entry.outcome for entry in ours]
+        if outcomes == ["moved on"]:
+            return MOVED_ON
+        return IN_ONE_STEP if outcomes == ["paused"] else "raced unnoticed"
 
     def approvals(self):
         given = {(line["resumes"], line["by"]) for line in self.noted("resumes")}
@@ -127,10 +141,6 @@ class Story:
 
 def is_application(attempt):
     return attempt.startswith(APPLICATION)
-
-
-def is_retry_in_doubt(entry):
-    return entry.decision == "retry" and entry.kind in ("unconfirmed", "unfinished")
 
 
 async def audit(folder, desk):

@@ -24,6 +24,8 @@ from hitl_tui.together import Together
 # Before a run, a lock only delays the operator. After its effect, giving up would lose the result.
 SECONDS_BEFORE, SECONDS_DURING = 20, 600
 SHARED_SECONDS = 0.02  # a shared transaction keeps the application from writing
+_OUTPUT = """thread_id = :thread_id AND checkpoint_ns = :checkpoint_ns
+    AND checkpoint_id = :checkpoint_id AND task_id = :task_id AND idx >= 0"""
 Call = Callable[[], Any]
 
 
@@ -193,14 +195,18 @@ class Database:
                 db.is_shared = was_shared
                 db.commit()
 
+    def has_output(self, where: dict[str, Any], task_id: str) -> bool:
+        with self._lock:
+            return bool(
+                self._db.execute(
+                    f"SELECT 1 FROM writes WHERE {_OUTPUT}", {**where, "task_id": task_id}
+                ).fetchall()
+            )
+
     def forget_output(self, where: dict[str, Any], task_id: str) -> None:
         """A saver never replaces a task's output rows, so they are deleted first."""
         with self._lock:
-            self._db.execute(
-                "DELETE FROM writes WHERE thread_id = :thread_id AND checkpoint_ns = :checkpoint_ns"
-                " AND checkpoint_id = :checkpoint_id AND task_id = :task_id AND idx >= 0",
-                {**where, "task_id": task_id},
-            )
+            self._db.execute(f"DELETE FROM writes WHERE {_OUTPUT}", {**where, "task_id": task_id})
 
     def read(self, serde: Any, work: Any) -> Any:
         """Call `work` with a saver that cannot alter the file."""

@@ -16,6 +16,8 @@ from hitl_tui.runner.child.database import SECONDS_BEFORE, Call, Database, Head,
 from hitl_tui.sources.rows import NO_TASK, RESUME
 from hitl_tui.together import Together
 
+_OUTPUT = """checkpoint_writes WHERE idx >= 0 AND (thread_id, checkpoint_ns, checkpoint_id, task_id)
+    = (%(thread_id)s, %(checkpoint_ns)s, %(checkpoint_id)s, %(task_id)s)"""
 LEASE_ENDED = "The connection that held the claim on this thread was lost. Nothing was sent."
 
 
@@ -108,13 +110,14 @@ class PostgresDatabase(Database):
         with self._lock, self._db.transaction():
             yield
 
+    def has_output(self, where: dict[str, Any], task_id: str) -> bool:
+        with self._lock:
+            sql = f"SELECT 1 FROM {_OUTPUT}"
+            return bool(self._db.execute(sql, {**where, "task_id": task_id}).fetchall())
+
     def forget_output(self, where: dict[str, Any], task_id: str) -> None:
         with self._lock:
-            self._db.execute(
-                "DELETE FROM checkpoint_writes WHERE idx >= 0 AND"
-                " (thread_id, checkpoint_ns, checkpoint_id, task_id) = (%s, %s, %s, %s)",
-                (where["thread_id"], where["checkpoint_ns"], where["checkpoint_id"], task_id),
-            )
+            self._db.execute(f"DELETE FROM {_OUTPUT}", {**where, "task_id": task_id})
 
     def read(self, serde: Any, work: Any) -> Any:
         client = Client(self.path)
