@@ -6,7 +6,8 @@ from typing import Any
 import psycopg
 
 from hitl_tui.sources.decode import MAX_BYTES
-from hitl_tui.sources.rows import CONTROL, REJECTED, RESUME, CheckpointRow, HeadKey, WriteRow
+from hitl_tui.sources.rivals import Child, contested
+from hitl_tui.sources.rows import CONTROL, ENTRY, REJECTED, RESUME, CheckpointRow, HeadKey, WriteRow
 
 # A blob, in the form of a write: no task, its channel, its type and its data.
 _BLOBS = """FROM jsonb_each_text(c.checkpoint -> 'channel_versions') v JOIN checkpoint_blobs b
@@ -133,8 +134,11 @@ class PostgresRows:
         return [row[0] for row in self.all("SELECT DISTINCT thread_id FROM checkpoints")]
 
     def run_twice(self, steps: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
-        sql = """SELECT thread_id, parent_checkpoint_id FROM checkpoints WHERE thread_id = ANY(%s)
-            AND checkpoint_ns = '' AND (metadata ->> 'source' = 'loop'
-                OR metadata ->> 'source' = 'update' AND metadata ? %s)
-            GROUP BY 1, 2 HAVING count(*) > 1 AND bool_or(metadata ->> 'source' = 'loop')"""
-        return set(self.all(sql, list({thread for thread, _ in steps}), REJECTED))
+        sql = """SELECT thread_id, parent_checkpoint_id, metadata ->> 'source', metadata ? %s,
+                metadata ->> %s
+            FROM checkpoints WHERE checkpoint_ns = '' AND thread_id IN (
+                SELECT thread_id FROM checkpoints WHERE thread_id = ANY(%s) AND checkpoint_ns = ''
+                GROUP BY thread_id, parent_checkpoint_id HAVING count(*) > 1)
+            ORDER BY checkpoint_id"""
+        rows = self.all(sql, REJECTED, ENTRY, list({thread for thread, _ in steps}))
+        return contested(map(Child._make, rows))

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from hitl_tui.model import Refused
 from hitl_tui.sources.decode import MAX_BYTES
-from hitl_tui.sources.rows import CONTROL, REJECTED, RESUME, CheckpointRow, HeadKey, WriteRow
+from hitl_tui.sources.rivals import Child, contested
+from hitl_tui.sources.rows import CONTROL, ENTRY, REJECTED, RESUME, CheckpointRow, HeadKey, WriteRow
 from hitl_tui.sqlite_file import read_only
 
 T = TypeVar("T")
@@ -127,21 +128,17 @@ class SqliteRows:
 
     def run_twice(self, steps: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
         rows = self.db.execute(
-            """SELECT thread_id, parent_checkpoint_id, group_concat(rowid) FROM checkpoints
-            WHERE thread_id IN (SELECT value FROM json_each(?)) AND checkpoint_ns = ''
-            GROUP BY 1, 2 HAVING count(*) > 1""",
+            f"""SELECT thread_id, parent_checkpoint_id, json_extract(text, '$.source'),
+                json_type(text, '$.{REJECTED}') IS NOT NULL, json_extract(text, '$.{ENTRY}')
+            FROM (SELECT *, CAST(metadata AS TEXT) AS text FROM checkpoints)
+            WHERE checkpoint_ns = '' AND json_valid(text) AND thread_id IN (
+                SELECT thread_id FROM checkpoints
+                WHERE thread_id IN (SELECT value FROM json_each(?)) AND checkpoint_ns = ''
+                GROUP BY thread_id, parent_checkpoint_id HAVING count(*) > 1)
+            ORDER BY checkpoint_id""",
             (json.dumps(list({thread for thread, _ in steps})),),
-        ).fetchall()
-        return {(thread, parent) for thread, parent, ids in rows if self._are_rivals(ids)}
-
-    def _are_rivals(self, rowids: str) -> bool:
-        """Whether the children of one checkpoint come from two runs, or from a run and a stop."""
-        sql = """SELECT count(*) > 1 AND max(source = 'loop') FROM (
-                SELECT json_extract(text, '$.source') AS source, json_type(text, ?) AS rejected
-                FROM (SELECT CAST(metadata AS TEXT) AS text FROM checkpoints
-                    WHERE rowid IN (SELECT value FROM json_each(?))) WHERE json_valid(text))
-            WHERE source = 'loop' OR source = 'update' AND rejected IS NOT NULL"""
-        return bool(self.db.execute(sql, (f"$.{REJECTED}", f"[{rowids}]")).fetchone()[0])
+        )
+        return contested(map(Child._make, rows))
 
 
 def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T | None:

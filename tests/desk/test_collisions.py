@@ -1,4 +1,4 @@
-"""A stop that the application's own run went past."""
+"""The application's own run goes past a stop, or beside a run of ours."""
 
 import asyncio
 
@@ -33,3 +33,19 @@ async def test_new_input_or_a_fork_after_a_stop_is_no_collision(thread):
     seen = await desk.thread(thread.id)
     await desk.fork(seen, await desk.plan_fork(seen, pause.head, {"a": []}))
     assert await thread.log() == [("reject", "stopped"), ("fork", "finished")]
+
+
+async def test_an_application_that_joins_in_at_a_later_step_collides_too(thread):
+    await thread.set("gate").app({"a": ["ask ok?"], "b": ["do pay", "wait-while gate"]})
+    ours = asyncio.ensure_future(thread.answer("ok?", 1))
+    await until(lambda: "pay" in thread.effects)
+    thread.set("their gate")
+    theirs = asyncio.ensure_future(
+        thread.app(Command(update={"b": ["do pay", "wait-while their gate"]}))
+    )
+    await until(lambda: thread.effects.count("pay") == 2)
+    thread.clear("gate")
+    await ours
+    thread.clear("their gate")
+    await theirs
+    assert await thread.log() == [("answer", "collided")]
