@@ -1,6 +1,7 @@
 """The queries for a SQLite checkpoint file."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
@@ -9,8 +10,9 @@ from typing import Any, TypeVar
 
 from hitl_tui.model import Refused
 from hitl_tui.sources.decode import MAX_BYTES
-from hitl_tui.sources.rows import CONTROL, RESUME, CheckpointRow, HeadKey, WriteRow
-from hitl_tui.stamp import stamp
+from hitl_tui.sources.rivals import Child, contested
+from hitl_tui.sources.rows import CONTROL, ENTRY, REJECTED, RESUME, CheckpointRow, HeadKey, WriteRow
+from hitl_tui.sqlite_file import read_only
 
 T = TypeVar("T")
 
@@ -126,16 +128,17 @@ class SqliteRows:
 
     def run_twice(self, steps: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
         rows = self.db.execute(
-            """SELECT thread_id, parent_checkpoint_id, group_concat(rowid) FROM checkpoints
-            WHERE thread_id IN (SELECT value FROM json_each(?)) AND checkpoint_ns = ''
-            GROUP BY 1, 2 HAVING count(*) > 1""",
+            f"""SELECT thread_id, parent_checkpoint_id, json_extract(text, '$.source'),
+                json_type(text, '$.{REJECTED}') IS NOT NULL, json_extract(text, '$.{ENTRY}')
+            FROM (SELECT *, CAST(metadata AS TEXT) AS text FROM checkpoints)
+            WHERE checkpoint_ns = '' AND json_valid(text) AND thread_id IN (
+                SELECT thread_id FROM checkpoints
+                WHERE thread_id IN (SELECT value FROM json_each(?)) AND checkpoint_ns = ''
+                GROUP BY thread_id, parent_checkpoint_id HAVING count(*) > 1)
+            ORDER BY checkpoint_id""",
             (json.dumps(list({thread for thread, _ in steps})),),
-        ).fetchall()
-        sql = """SELECT count(*) FROM checkpoints WHERE rowid IN (SELECT value FROM json_each(?))
-            AND CAST(metadata AS TEXT) LIKE '%"source":%"loop"%'"""
-        return {
-            (t, c) for t, c, ids in rows if self.db.execute(sql, (f"[{ids}]",)).fetchone()[0] > 1
-        }
+        )
+        return contested(map(Child._make, rows))
 
 
 def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T | None:
@@ -146,28 +149,11 @@ def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T
     No connection outlives the call. One that stayed open would keep the application from folding
     its write-ahead log into the file on exit, so that a copy of the file would lack the last runs.
     """
-    before = stamp(path)
-    if before[0] is None or not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113  (Path raises if the folder may not be entered)
         raise Refused(_missing(path))
-    try:
-        # Nobody is writing. Even mode=ro would create side files, owned by the wrong user.
-        if not any(before[1:]):
-            try:
-                result = _read(path, "immutable=1", work, patience)
-                if stamp(path) == before:
-                    return result
-            except (sqlite3.DatabaseError, Refused):
-                if stamp(path) == before:
-                    raise
-        return _read(path, "mode=ro", work, patience)
-    except sqlite3.DatabaseError as error:
-        raise Refused(explain(path, error)) from None
 
-
-def _read(path: Path, mode: str, work: Callable[[SqliteRows], T], patience: float) -> T | None:
-    with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=patience)) as db:
+    def with_rows(db: sqlite3.Connection) -> T | None:
         db.text_factory = lambda data: data.decode(errors="backslashreplace")
-        db.execute("BEGIN")
         tables = {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type='table'")}
         if tables >= {"checkpoints", "writes"}:
             return work(SqliteRows(db))
@@ -177,6 +163,11 @@ def _read(path: Path, mode: str, work: Callable[[SqliteRows], T], patience: floa
                 " Point --db at the file that the application's SqliteSaver writes."
             )
         return None
+
+    try:
+        return read_only(path, with_rows, patience)
+    except sqlite3.DatabaseError as error:
+        raise Refused(explain(path, error)) from None
 
 
 def fold_log(path: Path) -> None:
