@@ -49,3 +49,15 @@ async def test_an_application_that_joins_in_at_a_later_step_collides_too(thread)
     thread.clear("their gate")
     await theirs
     assert await thread.log() == [("answer", "collided")]
+
+
+async def test_a_node_that_the_application_finished_first_is_collided(thread):
+    """Since `b` still waits, neither run writes a checkpoint."""
+    thread.graph = "plain_sync"
+    await thread.set("gate").app({"a": ["ask a?", "wait-while gate"], "b": ["ask b?"]})
+    pause = await thread.pause("a?")
+    ours = asyncio.ensure_future(thread.decide("answer", pause, value="ours"))
+    await until(lambda: thread.effects)
+    await thread.app(Command(resume={pause.interrupt_id: "theirs"}, update={"a": ["ask a?"]}))
+    thread.clear("gate")
+    assert ((await ours).outcome, len(thread.effects)) == ("collided", 2)

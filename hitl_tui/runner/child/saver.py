@@ -41,6 +41,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         # Containers, because LangGraph works on shallow copies of its saver.
         self.heads = [head]
         self.checked: set[str] = set()
+        self.written: set[str] = set()
         self.hidden = set(run.job.unrouted)
         self.drops_step = False
         self.added_writes: Any = []  # loaded as if they were stored with the thread's head
@@ -143,11 +144,21 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             has_run = self.run.delivered or self.run.ran
             self.run.abort("collided" if has_run else "stale", COLLIDED if has_run else MOVED)
 
+    def _check_first_to_finish(self, config: Any, task_id: str) -> None:
+        """While another question waits, a rival run writes no checkpoint, but only this output."""
+        pause = self.run.pause
+        is_answered = pause and self.run.decides(task_id, "resume") and not pause.has_output
+        if is_answered and task_id not in self.written:
+            self.written.add(task_id)
+            if self.database.has_output(config["configurable"], task_id):
+                self.run.abort("collided", COLLIDED)
+
     def put_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
         if task_id in self.run.silent:
             return
         # A crash between these would lose the output of a node that has had its effect.
         with self.run.storing(), self.database.one_commit():
+            self._check_first_to_finish(config, task_id)
             if task_id in self.hidden:
                 self.database.forget_output(config["configurable"], task_id)
             self.inner.put_writes(config, writes, task_id, task_path)
