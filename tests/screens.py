@@ -28,7 +28,7 @@ SCREENS = [
     ("graph", WIDE, "] ] ]", "● review"),
     ("small", SMALL, "", "assess ✓"),
     ("reject", SMALL, "j j r n o t space y e t", "stops the thread"),
-    ("bulk", SMALL, "space space space a", "Approve 3 pauses"),
+    ("bulk", SMALL, "space space space a", "Not shown in full"),
     ("light", WIDE, "D j j ]", "draft"),
     ("history", WIDE, "a 3 h left", "Changes since step 1"),
 ]

@@ -40,6 +40,11 @@ def calls_of(pause: Pause) -> tuple[Call, ...]:
     return convention_of(pause).calls
 
 
+def is_about_state(pause: Pause) -> bool:
+    """Whether going on approves the state, because the pause asks no question."""
+    return not pause.problem and (pause.kind == "breakpoint" or not pause.interrupt_id)
+
+
 def summary(pause: Pause, convention: Convention | None = None) -> str:
     """One safe line."""
     if pause.problem:

@@ -15,14 +15,13 @@ ANSWER = {
 
 class AgUiCall(CallConvention):
     name = "AG-UI tool call"
+    own_keys = ("type", "name", "args")
 
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)
         can_edit = not schema or "editedArgs" in json_schema.properties(schema, schema)
         allowed: Any = ("approve", "edit", "reject") if can_edit else ("approve", "reject")
-        self.calls = (
-            Call(str(value["name"]), value["args"], allowed, str(value.get("message", ""))),
-        )
+        self.calls = (Call(str(value["name"]), value["args"], allowed),)
 
     @classmethod
     def fits(cls, value: Any, schema: Any) -> bool:

@@ -20,6 +20,7 @@ def _requests(value: Any) -> list[dict[str, Any]]:
 
 class AgentInbox(CallConvention):
     name = "Agent Inbox"
+    own_keys = ("action_request", "config", "description")
 
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)
@@ -29,8 +30,9 @@ class AgentInbox(CallConvention):
                 request["action_request"].get("args"),
                 tuple(choice for choice, flag, _ in TYPES if request["config"].get(flag)),
                 str(request.get("description") or ""),
+                place=(index,) if isinstance(value, list) else (),
             )
-            for request in _requests(value)
+            for index, request in enumerate(_requests(value))
         )
 
     @classmethod

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from hitl_tui.conventions.base import Convention, Field, Send, dicts
+from hitl_tui.conventions.blanks import TEXT, blank
 from hitl_tui.text import count, one_line
 
 CANCELLED = {"status": "cancelled"}
@@ -13,6 +14,7 @@ class AskUser(Convention):
     name = "ask_user"
     is_picked = True
     approvable = False
+    own_keys = ("type", "questions", "tool_call_id")
 
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)
@@ -22,6 +24,7 @@ class AskUser(Convention):
                 str(question.get("question")),
                 tuple(str(choice.get("value")) for choice in dicts(question.get("choices"))),
                 many=question.get("type") == "multi_select",
+                is_required=question.get("required") is not False,
             )
             for i, question in enumerate(value["questions"])
         )
@@ -39,7 +42,11 @@ class AskUser(Convention):
         return Send(CANCELLED)
 
     def draft(self) -> Any:
-        return self.from_fields({})
+        answers = self.from_fields({})["answers"]
+        for index, field in enumerate(self.fields):
+            if field.is_required:
+                answers[index] = blank("JSON list, inside a string") if field.many else TEXT
+        return {"answers": answers}
 
     def from_text(self, text: str) -> Any:
         return {"answers": [text]}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from hitl_tui.conventions.blanks import ANY_VALUE, TEXT
 from hitl_tui.text import brief, one_line
 
 Choice = Literal["approve", "edit", "reject", "respond"]
@@ -34,6 +35,7 @@ class Call:
     allowed: tuple[Choice, ...]
     description: str = ""
     args_schema: Any = None
+    place: tuple[str | int, ...] = ()  # the path, in the payload, of the object that proposes it
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ class Field:
     label: str
     choices: tuple[Any, ...] = ()
     many: bool = False
+    is_required: bool = True
+    is_text: bool = True  # False if what is typed is JSON, such as a number
+    hint: str = ""  # what it takes, or what is sent if it is left empty
 
 
 class Convention:
@@ -62,6 +67,7 @@ class Convention:
     is_picked = False  # whether `fields` make up the whole answer
     is_gate = False  # whether its task does nothing before it has asked
     approvable = True  # false where yes is not unknown, but not on offer
+    own_keys: tuple[str, ...] = ()  # the payload's keys that `calls` or `fields` are read from
 
     def __init__(self, value: Any, schema: Any) -> None:
         self.value, self.schema = value, schema
@@ -73,6 +79,13 @@ class Convention:
     @property
     def takes_reply(self) -> bool:
         return bool(self.calls) and all("respond" in call.allowed for call in self.calls)
+
+    @property
+    def beside(self) -> dict[str, Any]:
+        """The fields that an application has added to the convention's own payload."""
+        if not (self.own_keys and isinstance(self.value, dict)):
+            return {}
+        return {key: item for key, item in self.value.items() if key not in self.own_keys}
 
     def summary(self) -> str:
         if isinstance(self.value, str):
@@ -87,8 +100,8 @@ class Convention:
         return None
 
     def draft(self) -> Any:
-        """What the editor starts from."""
-        return True
+        """What the editor starts from. It has a blank wherever a value would be a guess."""
+        return ANY_VALUE
 
     def problem(self, value: Any) -> str | None:
         """Why the graph would not take this value."""
@@ -99,6 +112,7 @@ class Convention:
         return text
 
     def from_fields(self, answers: dict[str, Any]) -> Any:
+        """`answers` has every required field, and those of the others that were filled in."""
         raise NotImplementedError
 
     def from_verdicts(self, verdicts: list[Verdict]) -> Any:
@@ -134,7 +148,8 @@ class CallConvention(Convention):
 
     def draft(self) -> Any:
         liking: tuple[Choice, ...] = ("edit", "approve", "respond", "reject")
-        verdicts = [Verdict(min(c.allowed, key=liking.index), c.args) for c in self.calls]
+        chosen = [(min(call.allowed, key=liking.index), call) for call in self.calls]
+        verdicts = [Verdict(c, call.args, TEXT if c == "respond" else "") for c, call in chosen]
         return self.from_verdicts(verdicts)
 
     def from_text(self, text: str) -> Any:

@@ -1,12 +1,13 @@
-"""Reading JSON Schemas: whether a value fits one, and a value to start from."""
+"""Reading JSON Schemas: whether a value fits one, and a draft to start from."""
 
 import json
 from functools import lru_cache
 from typing import Any
 
-from hitl_tui.text import one_line
+from hitl_tui.conventions.blanks import ANY_VALUE, Blank, blank
+from hitl_tui.text import brief, one_line
 
-BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "null": None}
+BLANKS = {"string": "text", "integer": "whole number", "number": "number", "array": "list"}
 
 
 def problem(schema: Any, value: Any, at: str = "") -> str | None:
@@ -67,16 +68,37 @@ def choices(schema: dict[str, Any], root: Any) -> tuple[Any, ...]:
     return tuple(found)
 
 
-def example(schema: Any, root: Any, depth: int = 4) -> Any:
+def has_default(schema: dict[str, Any]) -> bool:
+    """Pydantic gives `x: int = None` a default that does not fit its own type."""
+    return schema.get("default") is not None or ("default" in schema and "type" not in schema)
+
+
+def required(schema: Any, root: Any) -> list[Any]:
+    names = resolve(schema, root).get("required")
+    return names if isinstance(names, list) else []
+
+
+def draft(schema: Any, root: Any, depth: int = 4) -> Any:
+    """The schema's own defaults, and a blank for whatever else it requires."""
     schema = resolve(schema, root)
-    if schema.get("default") is not None or ("default" in schema and "type" not in schema):
+    if has_default(schema):
         return schema["default"]
-    schema = options(schema, root)[0]
-    if schema.get("type") != "boolean" and (listed := choices(schema, root)):
+    if len(listed := choices(schema, root)) == 1:
         return listed[0]
-    if schema.get("type") == "array":
-        return []
-    if schema.get("type") == "object" or "properties" in schema:
-        fields = properties(schema, root) if depth else {}
-        return {key: example(field, root, depth - 1) for key, field in fields.items()}
-    return BLANKS.get(str(schema.get("type")))
+    if depth and (fields := properties(schema, root)):
+        return {
+            key: draft(field, root, depth - 1)
+            for key, field in fields.items()
+            if has_default(field) or key in required(schema, root)
+        }
+    return blank_for(schema, root)
+
+
+def blank_for(schema: dict[str, Any], root: Any) -> Blank:
+    if listed := choices(schema, root):
+        words = [brief(choice, 30) for choice in listed[:6]] + ["…"] * (len(listed) > 6)
+        return blank(" or ".join(words).replace("<", "‹").replace(">", "›"))
+    kinds = [option.get("type") for option in options(schema, root)]
+    if not kinds or not all(isinstance(kind, str) and kind.isalpha() for kind in kinds):
+        return ANY_VALUE
+    return blank(" or ".join(dict.fromkeys(BLANKS.get(str(kind), str(kind)) for kind in kinds)))

@@ -13,6 +13,13 @@ def _allowed(listed: Any) -> tuple[Choice, ...]:
     return tuple(choice for choice in CHOICES if isinstance(listed, list) and choice in listed)
 
 
+def _description(request: dict[str, Any]) -> str:
+    """Without the middleware's stock wording, which only repeats the call."""
+    repeat = f"\n\nTool: {request.get('name')}\nArgs: "
+    text = str(request.get("description") or "").partition(repeat)[0]
+    return "" if text == "Tool execution requires approval" else text
+
+
 def _decision(call: Call, verdict: Verdict, edited: str) -> dict[str, Any]:
     decision: dict[str, Any] = {"type": verdict.choice}
     if verdict.choice == "edit":
@@ -41,6 +48,7 @@ def _problem(call: Call, decision: Any, edited: str, at: str) -> str | None:
 
 class Batched(CallConvention):
     name = "LangChain middleware"
+    own_keys = ("action_requests", "review_configs", "actionRequests", "reviewConfigs")
     is_gate = True
 
     def __init__(self, value: Any, schema: Any) -> None:
@@ -50,8 +58,8 @@ class Batched(CallConvention):
             str(_either(config, "action_name", "actionName")): config
             for config in dicts(_either(value, "review_configs", "reviewConfigs"))
         }
-        calls = []
-        for request in dicts(_either(value, "action_requests", "actionRequests")):
+        calls, key = [], "action_requests" if "action_requests" in value else "actionRequests"
+        for index, request in enumerate(dicts(value.get(key))):
             name = str(request.get("name"))
             config = configs.get(name, {})
             calls.append(
@@ -59,8 +67,9 @@ class Batched(CallConvention):
                     name,
                     _either(request, "args", "arguments"),
                     _allowed(_either(config, "allowed_decisions", "allowedDecisions")),
-                    str(request.get("description") or ""),
+                    _description(request),
                     _either(config, "args_schema", "argsSchema"),
+                    (key, index),
                 )
             )
         self.calls = tuple(calls)
@@ -94,6 +103,7 @@ def _either(value: dict[str, Any], python: str, other: str) -> Any:
 
 class PerCall(CallConvention):
     name = "LangChain middleware, per call"
+    own_keys = ("type", "name", "args", "description", "tool_call_id")
     is_gate = True
 
     def __init__(self, value: Any, schema: Any) -> None:
@@ -106,7 +116,7 @@ class PerCall(CallConvention):
             args = json_schema.properties(fields.get("edited_action"), schema).get("args")
             if args:
                 args_schema = {"$defs": schema.get("$defs", {})} | args
-        description = str(value.get("description") or "")
+        description = _description(value)
         call = Call(str(value["name"]), value["args"], _allowed(allowed), description, args_schema)
         self.calls = (call,)
 

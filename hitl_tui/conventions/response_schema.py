@@ -4,6 +4,7 @@ from typing import Any
 
 from hitl_tui.conventions import json_schema
 from hitl_tui.conventions.base import Convention, Field, Send
+from hitl_tui.text import brief
 
 YES_FIELDS = ("approved", "approve", "accepted", "confirmed")
 MESSAGE_FIELDS = ("message", "reason")
@@ -19,14 +20,29 @@ class ResponseSchema(Convention):
         self._properties = json_schema.properties(schema, schema)
         self._flag = next((key for key in YES_FIELDS if self._is(key, "boolean")), None)
         parts = self._properties or {WHOLE: self._top}
-        listed = {key: json_schema.choices(part, schema) for key, part in parts.items()}
-        # Choices and texts can be asked for; any other field keeps its default.
-        self.fields = tuple(
-            Field(key, key or self.summary(), choices)
-            for key, choices in listed.items()
-            if choices or self._is(key, "string")
+        self.fields = tuple(self._field(key, part) for key, part in parts.items())
+        self.is_picked = any(field.choices for field in self.fields)
+
+    def _field(self, key: str, part: dict[str, Any]) -> Field:
+        has_default = json_schema.has_default(part)
+        is_needed = key in json_schema.required(self.schema, self.schema) and not has_default
+        is_required = is_needed or key in (WHOLE, self._flag)
+        if is_required:
+            hint = json_schema.blank_for(part, self.schema)[1:-1]
+        else:
+            hint = f"default: {brief(part['default'], 60)}" if has_default else "optional"
+        return Field(
+            key,
+            key or self.summary(),
+            json_schema.choices(part, self.schema),
+            is_required=is_required,
+            is_text=self._is(key, "string"),
+            hint=hint,
         )
-        self.is_picked = any(listed.values())
+
+    @property
+    def _defaults(self) -> dict[str, Any]:
+        return {k: f["default"] for k, f in self._properties.items() if json_schema.has_default(f)}
 
     @classmethod
     def fits(cls, value: Any, schema: Any) -> bool:
@@ -41,10 +57,9 @@ class ResponseSchema(Convention):
             return Send(yes)
         if self._flag is None:
             return None
-        value = {key: f["default"] for key, f in self._properties.items() if "default" in f}
-        value = {self._flag: yes} | value | {self._flag: yes}
+        value = {self._flag: yes} | self._defaults | {self._flag: yes}
         field = next((key for key in MESSAGE_FIELDS if self._is(key, "string")), None)
-        required = self._top.get("required") or ()
+        required = json_schema.required(self.schema, self.schema)
         if field and message is not None and (message or field in required):
             value[field] = message
         # A required field without a default is for the operator to fill in.
@@ -57,13 +72,12 @@ class ResponseSchema(Convention):
         return self._decide(False, message)
 
     def draft(self) -> Any:
-        if self._top.get("type") == "boolean":
-            return True
-        value = json_schema.example(self.schema, self.schema)
+        """To edit a value is to approve with changes, so a field such as `approved` is true."""
+        value = json_schema.draft(self.schema, self.schema)
         return value | {self._flag: True} if self._flag and isinstance(value, dict) else value
 
     def problem(self, value: Any) -> str | None:
         return json_schema.problem(self.schema, value)
 
     def from_fields(self, answers: dict[str, Any]) -> Any:
-        return answers[WHOLE] if WHOLE in answers else self.draft() | answers
+        return answers[WHOLE] if WHOLE in answers else self._defaults | answers

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from hitl_tui.desk.bulk import Order, result_of, send, send_all
 from hitl_tui.desk.desk import Desk
-from hitl_tui.model import Event, Refused, Result
+from hitl_tui.model import Event, Pause, Refused, Result
 
 MOST_OUTPUT = 200_000
 MOST_KEPT = 500
@@ -26,6 +26,15 @@ class Activity:
     cancelled: bool = False
     go: asyncio.Event = field(default_factory=asyncio.Event)
     size: int = 0
+
+
+def _may_still_wait(pause: Pause, result: Result) -> bool:
+    """Under the same id. Any other pause stays hidden, since the inbox may not have dropped it yet.
+
+    A result lists what its thread waits on, unless the decision was turned away or never settled.
+    """
+    is_listed = any(waiting.id == pause.id for waiting in result.pauses)
+    return is_listed or result.outcome in ("refused", "stale", "unconfirmed")
 
 
 class Outbox:
@@ -52,18 +61,21 @@ class Outbox:
 
         async def work(activity: Activity) -> None:
             def report(order: Order, result: Result) -> None:
+                if _may_still_wait(order.pause, result):
+                    self.taken.discard(order.pause.id)
+                unreported.discard(order.pause.id)
                 del result.pauses[1:]  # only the first is shown, and there may be hundreds
                 activity.results.append((order, result))
-                if result.outcome in ("refused", "unconfirmed"):  # it is back, under the same id
-                    self.taken.discard(order.pause.id)
                 self.changed(activity)
 
-            if thread_id is not None:
-                report(orders[0], await send(self.desk, orders[0], self._listener(activity)))
-            else:
-                await send_all(self.desk, orders, report, lambda: not activity.cancelled)
-            reported = {order.pause.id for order, _ in activity.results if order}
-            self.taken -= {order.pause.id for order in orders} - reported
+            unreported = {order.pause.id for order in orders}
+            try:
+                if thread_id is not None:
+                    report(orders[0], await send(self.desk, orders[0], self._listener(activity)))
+                else:
+                    await send_all(self.desk, orders, report, lambda: not activity.cancelled)
+            finally:
+                self.taken -= unreported
 
         self._begin(Activity(title, thread_id, orders, due), work)
 
@@ -151,10 +163,18 @@ class Outbox:
             activity.go.set()
 
     async def close(self) -> None:
-        """Takes back what nobody said to send, and waits for the rest."""
+        """Takes back what nobody said to send, and waits for the rest.
+
+        If it is cancelled, a bulk decision begins no further pause, but the wait goes on: the
+        desk must not be closed under the runs in flight.
+        """
         for activity in self.in_state("waiting"):
             if activity.due:
                 self.undo(activity)
         self._free.set()
-        if self._tasks:
-            await asyncio.wait(self._tasks)
+        while self._tasks:
+            try:
+                await asyncio.wait(self._tasks)
+            except asyncio.CancelledError:
+                for activity in self.in_state("running"):
+                    activity.cancelled |= activity.thread_id is None

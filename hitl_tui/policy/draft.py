@@ -1,49 +1,84 @@
-"""A narrow rule that approves pauses like this one, for the operator to confirm or widen."""
+"""A rule that covers all of one request, for the operator to confirm or widen."""
 
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hitl_tui.conventions import calls_of
-from hitl_tui.conventions.base import headline
-from hitl_tui.model import Pause
+from hitl_tui.conventions import convention_of, is_about_state
+from hitl_tui.conventions.base import Convention
+from hitl_tui.model import Pause, Refused, State
 from hitl_tui.text import to_json
 
 AMOUNT = re.compile(r"amount|total|price|cost|quantity", re.IGNORECASE)
+RESERVED = ("in", "true", "false", "null")
 
 
-def draft_when(pause: Pause) -> str:
+def draft_when(pause: Pause, state: State | None = None) -> str:
+    """Only an amount may differ, by being smaller. A pause with no question needs its `state`."""
     terms = [f"graph == {to_json(pause.graph)}", f"node == {to_json(pause.node)}"]
     terms.append(f"kind == {to_json(pause.kind)}")
-    calls = [
-        " && ".join([f"tool == {to_json(c.name)}", *_terms("args", c.args)])
-        for c in calls_of(pause)
-    ]
-    if calls:
-        terms.append(
-            calls[0] if len(calls) == 1 else "(" + "\n  || ".join(f"({c})" for c in calls) + ")"
-        )
-    elif pause.kind == "question":
-        key, _ = headline(pause.value)
-        # A question's wording repeats its other fields, and would match no other pause.
-        has_more = key and len(pause.value) > 1
-        terms += _terms(
-            "value", {k: v for k, v in pause.value.items() if k != key} if has_more else pause.value
-        )
+    convention = convention_of(pause)
+    if convention.calls:
+        terms += _call_terms(convention)
+    elif pause.interrupt_id:
+        terms += _terms("value", pause.value)
+    if is_about_state(pause):
+        terms += _state_terms(pause, state)
     return "\n&& ".join(terms)
 
 
-def _terms(name: str, value: Any) -> list[str]:
-    if not isinstance(value, dict) or not value:
-        return [f"{name} == {to_json(value)}"]
-    terms = []
-    for key, item in value.items():
-        field = (
-            f"{name}.{key}"
-            if re.fullmatch(r"[a-z_]\w+", key, re.ASCII) and key != "in"
-            else f"{name}[{to_json(key)}]"
+def _call_terms(convention: Convention) -> Iterator[str]:
+    calls, value = convention.calls, convention.value
+    # A rule is asked about each call in turn, and must match them all.
+    each = [" && ".join([f"tool == {to_json(c.name)}", *_terms("args", c.args)]) for c in calls]
+    yield each[0] if len(each) == 1 else "(" + "\n  || ".join(f"({c})" for c in each) + ")"
+    described = [call for call in calls if call.description]
+    for call in described:
+        path = *call.place, "description"
+        yield f"{_field('value', path)} == {to_json(_at(value, path))}"
+    if described and (place := described[0].place):  # a further call could say something else
+        yield f"size({_field('value', place[:-1])}) == {len(calls)}"
+    if isinstance(value, dict):
+        yield from _field_terms("value", convention.beside)
+        yield f"size(value) == {len(value)}"
+
+
+def _state_terms(pause: Pause, state: State | None) -> Iterator[str]:
+    if state is None or state.missing:
+        raise Refused("No rule can cover this pause, because not all of its state can be read.")
+    if any(task.key in state.inputs for task in pause.tasks):
+        raise Refused(
+            "No rule can cover this pause: its node gets its own input, from a Send or the start"
+            " of the run, and rules see only the state."
         )
+    return _terms("state", state.values)
+
+
+def _terms(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        yield from _field_terms(name, value)
+        yield f"size({name}) == {len(value)}"  # so that a request with a further field is left
+    else:
+        yield f"{name} == {to_json(value)}"
+
+
+def _field_terms(name: str, fields: dict[str, Any]) -> Iterator[str]:
+    for key, item in fields.items():
+        field = _field(name, [key])
         if AMOUNT.search(key) and type(item) in (int, float) and item >= 0:
-            terms.append(f"{field} >= 0 && {field} <= {item}")
+            yield f"{field} >= 0 && {field} <= {item}"
         else:
-            terms += _terms(field, item)
-    return terms
+            yield from _terms(field, item)
+
+
+def _field(name: str, path: Sequence[str | int]) -> str:
+    for step in path:
+        is_word = isinstance(step, str) and re.fullmatch(r"[a-z_]\w+", step, re.ASCII)
+        name += f".{step}" if is_word and step not in RESERVED else f"[{to_json(step)}]"
+    return name
+
+
+def _at(value: Any, path: Sequence[str | int]) -> Any:
+    for step in path:
+        value = value[step]
+    return value

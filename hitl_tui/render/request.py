@@ -1,13 +1,15 @@
 """A pause, as the person who must decide it wants to read it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 from rich.text import Text
 
 from hitl_tui.conventions import convention_of, summary
 from hitl_tui.conventions.approval import TYPE
 from hitl_tui.conventions.ask_user import AskUser
-from hitl_tui.conventions.base import Call, headline
+from hitl_tui.conventions.base import Call, Convention, headline
 from hitl_tui.diff import Change
 from hitl_tui.model import Judgement, Pause
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
@@ -25,9 +27,6 @@ EXPLANATIONS = {
         " its effect: check before you retry."
     ),
 }
-# What the call conventions read. Anything else in their payloads is listed as it is.
-READ = {"action_requests", "review_configs", "actionRequests", "reviewConfigs", "type", "name"}
-READ |= {"args", "description", "tool_call_id", "action_request", "config"}
 
 
 def judgement_note(judgement: Judgement | None) -> str:
@@ -45,6 +44,13 @@ def judgement_note(judgement: Judgement | None) -> str:
 
 
 def request(pause: Pause, changed: Sequence[Change] = (), traceback: str = "") -> Iterator[Line]:
+    yield from notes(pause, changed, traceback)
+    for _, lines in payload_parts(pause):
+        yield from lines()
+
+
+def notes(pause: Pause, changed: Sequence[Change], traceback: str) -> Iterator[Line]:
+    """What stands above the payload: why the pause waits, and what went before."""
     if pause.problem:
         yield from say(pause.problem, "bold red")
         return
@@ -74,25 +80,33 @@ def request(pause: Pause, changed: Sequence[Change] = (), traceback: str = "") -
         elif pause.kind == "failed":
             yield from say("A checkpoint keeps no traceback. A retry from here shows one.", "dim")
         yield BLANK
-    if pause.interrupt_id:
-        if pause.kind == "failed":
-            yield from say("It had asked, and been answered:", "dim")
-        yield from payload(pause)
+    if pause.interrupt_id and pause.kind == "failed":
+        yield from say("It had asked, and been answered:", "dim")
 
 
-def payload(pause: Pause) -> Iterator[Line]:
-    convention, value = convention_of(pause), pause.value
-    if convention.calls:
-        for number, call in enumerate(convention.calls, 1):
-            if number > 1:
-                yield BLANK
-            yield from call_lines(
-                call, f"{number}/{len(convention.calls)} " * (len(convention.calls) > 1)
-            )
-        if isinstance(value, dict) and (rest := {k: v for k, v in value.items() if k not in READ}):
-            yield BLANK
-            yield from outline(rest)
-    elif isinstance(convention, AskUser):
+def payload_parts(pause: Pause) -> Iterator[tuple[str, Callable[[], Iterator[Line]]]]:
+    """The name and the lines of each part of the payload. Its calls come first, in order."""
+    if pause.problem or not pause.interrupt_id:
+        return
+    convention = convention_of(pause)
+    calls = convention.calls
+    for number, call in enumerate(calls, 1):
+        yield f"call {number} ({call.name})", partial(_numbered_call, call, number, len(calls))
+    if not calls:
+        yield "the request", partial(_question, convention)
+    if beside := convention.beside:
+        yield "the other fields", lambda: chain([BLANK], outline(beside))
+
+
+def _numbered_call(call: Call, number: int, total: int) -> Iterator[Line]:
+    if number > 1:
+        yield BLANK
+    yield from call_lines(call, f"{number}/{total} " if total > 1 else "")
+
+
+def _question(convention: Convention) -> Iterator[Line]:
+    value = convention.value
+    if isinstance(convention, AskUser):
         for field in convention.fields:
             yield from say(field.label, "bold")
             for choice in field.choices:
@@ -115,9 +129,7 @@ def payload(pause: Pause) -> Iterator[Line]:
 def call_lines(call: Call, number: str = "") -> Iterator[Line]:
     allowed = Text("  " + " · ".join(call.allowed), "not bold dim default")
     yield Line(Text(one_line(call.name), "bold blue").append(allowed), Text(number, "dim"))
-    # The middleware's own description only repeats the call.
-    description = call.description.partition(f"\n\nTool: {call.name}\nArgs: ")[0]
-    description = "" if description == "Tool execution requires approval" else description.strip()
+    description = call.description.strip()
     # A long one would push what is being approved off a small screen.
     is_long = "\n" in description or len(description) > 200
     if description and not is_long:

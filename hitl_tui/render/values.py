@@ -139,7 +139,10 @@ def missing_lines(state: State) -> Iterator[Line]:
         yield from say(why if name == "*" else f"{one_line(name)} is not shown. {why}", "yellow")
 
 
-def state_lines(state: State) -> Iterator[Line]:
+def state_lines(state: State, inputs: dict[str, Any] | None = None) -> Iterator[Line]:
+    for name, value in (inputs or {}).items():
+        yield from heading(name[0].upper() + name[1:])
+        yield from outline(value)
     yield from heading("State")
     yield from missing_lines(state)
     if state.values or not state.missing:

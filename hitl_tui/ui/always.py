@@ -4,28 +4,33 @@ from typing import Any
 
 from textual.app import App
 
-from hitl_tui.conventions import summary
-from hitl_tui.model import Decision, Pause, Refused
+from hitl_tui.conventions import is_about_state, summary
+from hitl_tui.model import Decision, Refused
 from hitl_tui.policy.draft import draft_when
 from hitl_tui.render.lines import BLANK, say
 from hitl_tui.settings import RuleSettings
 from hitl_tui.text import count
-from hitl_tui.ui.deciding import choose_graph, preview
+from hitl_tui.ui.deciding import choose_graph, preview, review
 from hitl_tui.ui.dialogs import Choose, Edit
 from hitl_tui.ui.editor import Form
+from hitl_tui.ui.request import Request
 from hitl_tui.ui.session import draft_key, session_of
 
 
-async def always_approve(app: App[Any], pause: Pause) -> None:
+async def always_approve(app: App[Any], request: Request) -> None:
     from hitl_tui.policy.rules import Rules
     from hitl_tui.settings.editing import add_rule
 
-    session = session_of(app)
+    session, pause = session_of(app), request.pause
     desk, settings = session.desk, session.desk.settings
     if not await choose_graph(app, session.thread_of(pause)):
         return
     if preview(session, pause, Decision(verb="approve")).needs_force:
         raise Refused(f"A rule never decides a pause that is {pause.kind}.")
+    own_state = await request.read_state() if is_about_state(pause) else None
+    draft = draft_when(pause, own_state)
+    if not (request.is_seen or await review(app, request, "Draft a rule")):
+        return
 
     def rule_of(when: str) -> RuleSettings:
         when = " ".join(line.strip() for line in when.splitlines())
@@ -33,14 +38,15 @@ async def always_approve(app: App[Any], pause: Pause) -> None:
 
     def check(when: str) -> str:
         rules = Rules([rule_of(when)], None, settings.root)
-        if not (rules.reads_state or all(rules.rulings(pause, None))):
+        can_tell = own_state or not rules.reads_state
+        if can_tell and not all(rules.rulings(pause, own_state)):
             raise Refused("This rule does not match the pause.")
         return "Remove a term to make it wider."
 
     form = Form(
         "Approve when",
         draft_key(pause, "rule"),
-        draft_when(pause),
+        draft,
         check,
         str,
         as_text=True,

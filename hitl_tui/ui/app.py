@@ -11,6 +11,7 @@ from rich.text import Text
 from textual import events, work
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
+from textual.driver import Driver
 from textual.screen import Screen
 from textual.widgets import Footer
 
@@ -22,7 +23,7 @@ from hitl_tui.desk.outbox import Activity, Outbox
 from hitl_tui.model import Refused
 from hitl_tui.render.lines import say
 from hitl_tui.text import count, one_line, visible
-from hitl_tui.ui import keys, status, themes
+from hitl_tui.ui import keys, status, terminal, themes
 from hitl_tui.ui.bars import Bar, TabBar
 from hitl_tui.ui.deciding import READ_ONLY
 from hitl_tui.ui.dialogs import Choose
@@ -36,6 +37,7 @@ from hitl_tui.ui.threads_view import ThreadsView
 from hitl_tui.ui.typeahead import Typeahead
 
 VIEWS = (InboxView, ThreadsView, LogView, RunsView)
+HUNG_UP = 130  # the exit status, as when a signal ends a command
 Beside = Callable[[Desk], Awaitable[None]]
 
 
@@ -83,6 +85,9 @@ class HitlApp(App[None]):
             )
         self.theme = settings.theme
         keys.check_keymap(self, settings.keys)
+
+    def get_driver_class(self) -> type[Driver]:
+        return terminal.outliving_the_terminal(super().get_driver_class())
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.inbox_view, self.status)
@@ -151,7 +156,10 @@ class HitlApp(App[None]):
         self._draw_bars()
 
     def _tick(self) -> None:
-        if self.is_running:
+        if not self.is_headless and terminal.is_lost():
+            terminal.discard_output()
+            self.exit()
+        elif self.is_running:
             self.views[self.view].rows.repaint()  # the ages
             self._draw_bars()
 
@@ -197,10 +205,6 @@ class HitlApp(App[None]):
         self._changed()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Paste):  # no widget keeps control characters off the screen
-            event.text = visible(
-                event.text.replace("\r\n", "\n").replace("\r", "\n"), keep_tabs=True
-            )
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.typeahead.keys.put_nowait(event)
         else:
@@ -307,15 +311,17 @@ async def run_app(desk: Desk, beside: Beside | None) -> int | None:
     try:
         await app.run_async()
     finally:
+        if terminal.is_lost():
+            terminal.discard_output()
         left = [*outbox.in_state("running"), *(a for a in outbox.in_state("waiting") if not a.due)]
         with suppress(OSError):  # the terminal may be gone
             print("\x1b[23;2t", end="", flush=True)
             if left:
                 print(f"Waiting for {count(len(left), 'run')} to finish…", file=sys.stderr)
-        await asyncio.shield(outbox.close())
+        await outbox.close()
         with suppress(OSError):
             for activity in left:
                 print(
                     f"{one_line(activity.title)}  {activity_line(activity).plain}", file=sys.stderr
                 )
-    return app.return_code
+    return HUNG_UP if terminal.is_lost() else app.return_code

@@ -11,13 +11,15 @@ from textual.app import ComposeResult
 from hitl_tui.model import Pause, Refused, State
 from hitl_tui.render import graph
 from hitl_tui.render.lines import BLANK, Line, heading, node_names, say
-from hitl_tui.render.request import evidence, request
-from hitl_tui.render.values import code, outline, state_lines
+from hitl_tui.render.request import evidence
+from hitl_tui.render.values import code, outline
 from hitl_tui.text import to_json
 from hitl_tui.ui.bars import Bar
 from hitl_tui.ui.frame import Frame
+from hitl_tui.ui.page import Part
 from hitl_tui.ui.panes import Panes
-from hitl_tui.ui.sends import Sends, plans
+from hitl_tui.ui.request import Request
+from hitl_tui.ui.sends import Sends
 from hitl_tui.ui.session import session_of
 
 SETTLE_SECONDS = 0.06  # while the cursor flies past, nothing is read from the database
@@ -26,94 +28,94 @@ SETTLE_SECONDS = 0.06  # while the cursor flies past, nothing is read from the d
 class Detail(Frame):
     def __init__(self) -> None:
         super().__init__()
-        self.pause: Pause | None = None
+        self.request: Request | None = None
         self.shows_evidence = False
-        # What was read for this pause, so that turning its tabs reads nothing again.
-        self._read_state: State | None = None
-        self._read_path: list[str] | None = None
+        self._reading: object = None  # all that the text on screen was made from
+        self._showing: tuple[Request, str] | None = None  # whose text is there, and in which tab
+        self._state_on_show: State | None = None
+        self._path: list[str] | None = None  # kept, so that turning the tabs reads nothing again
         self.trail, self.panes = Bar(), Panes(("Request", "State", "Messages", "Graph", "Raw"))
         self.sends = Sends()
 
     def compose(self) -> ComposeResult:
         yield from (self.trail, self.panes, self.sends)
 
+    @property
+    def pause(self) -> Pause | None:
+        return self.request.pause if self.request else None
+
     def show(self, pause: Pause | None) -> None:
-        is_same = bool(pause and self.pause and pause.id == self.pause.id)
-        self.pause = pause
         self.set_class(pause is None, "-empty")
         title = " · ".join(filter(None, (pause.graph, pause.thread_id))) if pause else ""
         self.entitle(title, pause.id if pause else "")
-        if pause:
-            self.sends.show(pause)
-            if not is_same:
-                self._read_state = self._read_path = None
-                self.trail.show(
-                    graph.trail(pause, []),
-                    Text(f"next {node_names(pause.next) or 'nothing'} ", "dim"),
-                )
-                self.redraw(SETTLE_SECONDS)
+        self.sends.show(pause)
+        if pause is None:
+            self.request = self._reading = None
+            return self.redraw()
+        session = session_of(self)
+        if self.request and self.request.is_of(pause):
+            self.request.pause = pause
+        else:
+            self.request, self._path, self._reading = Request(session, pause), None, None
+        # The desk changes a pause in place, as its graph loads and rules judge it.
+        judgement = pause.judgement and pause.judgement.model_copy()
+        reading = pause.model_copy(), judgement, self.sends.plans, session.desk.graphs.shapes
+        if reading != self._reading:
+            self._reading = reading
+            self.trail.show(
+                graph.trail(pause, self._path or []),
+                Text(f"next {node_names(pause.next) or 'nothing'} ", "dim"),
+            )
+            self.redraw(SETTLE_SECONDS)
+        return None
 
     def on_panes_turned(self) -> None:
+        self._showing = None
         self.redraw()
 
     def redraw(self, after: float = 0) -> None:
-        pause, panes = self.pause, self.panes
-        if pause is None:
-            return
+        """Paints what is known at once, and the rest when it has been read."""
+        request, panes = self.request, self.panes
+        if request is None:
+            self._showing = None
+            self.workers.cancel_node(self)
+            return panes.clear()
+        is_same, self._showing = self._showing == (request, panes.tab), (request, panes.tab)
         if panes.tab == "Request":
-            panes.show(lambda: request(pause))
+            panes.page.show_parts(request.parts, keep_place=is_same)
         elif panes.tab == "Raw":
-            panes.show(lambda: self._raw(pause))
-        else:
+            panes.show(lambda: self._raw(request.pause), keep_place=is_same)
+        elif not is_same:
+            self._state_on_show = None
             panes.show_note("Reading…")
-        self._read(pause, after)
+        self._read(request, panes.tab, after)
+        return None
 
     @work(exclusive=True)
-    async def _read(self, pause: Pause, after: float) -> None:
+    async def _read(self, request: Request, tab: str, after: float) -> None:
         await asyncio.sleep(after)
-        tab = self.panes.tab
+        desk, pause, panes = session_of(self).desk, request.pause, self.panes
         try:
-            if tab in ("State", "Messages"):
-                await self._show_state(pause)
-            if self._read_path is None or tab == "Graph":
-                steps = 200 if tab == "Graph" else 4
-                history = await session_of(self).desk.source.history(pause.thread_id, False, steps)
-                self._read_path = graph.path_taken(history, pause.head)
-                self.trail.show(graph.trail(pause, self._read_path))
             if tab == "Request":
-                await self._add_to_request(pause)
-            elif tab == "Graph":
-                self.panes.show(await self._drawing(pause, self._read_path))
+                await request.read()
+                found = await desk.evidence(pause) if self.shows_evidence else None
+                more = [Part(lambda: (BLANK, *evidence(*found)))] if found else []
+                panes.page.show_parts([*request.parts, *more], keep_place=True)
+            elif tab in ("State", "Messages"):
+                state = await request.read_state()
+                if state is not self._state_on_show:  # or the operator would lose their place
+                    self._state_on_show = state
+                    panes.show_state(state, request.inputs)
+            if self._path is None or tab == "Graph":
+                steps = 200 if tab == "Graph" else 4
+                history = await desk.source.history(pause.thread_id, False, steps)
+                self._path = graph.path_taken(history, pause.head)
+                self.trail.show(graph.trail(pause, self._path))
+            if tab == "Graph":
+                panes.show(await self._drawing(pause, self._path), keep_place=True)
         except Refused as error:
-            if tab not in ("Request", "Raw"):
-                self.panes.show_note(str(error))
-
-    async def _state(self, pause: Pause) -> State:
-        session = session_of(self)
-        if self._read_state is None or self._read_state.missing:  # its graph may load by now
-            thread = session.thread_of(pause)
-            self._read_state = await session.desk.state(thread, pause.checkpoint_id)
-        return self._read_state
-
-    async def _show_state(self, pause: Pause) -> None:
-        state = await self._state(pause)
-        tasks = [task for task in (*pause.within, *pause.tasks) if task.key in state.inputs]
-        inputs = {f"input of {t.node}" + "'" * i: state.inputs[t.key] for i, t in enumerate(tasks)}
-        self.panes.show_state(state, inputs)
-
-    async def _add_to_request(self, pause: Pause) -> None:
-        desk = session_of(self).desk
-        changed, traceback = await desk.changed(pause), await desk.traceback(pause)
-        found = [BLANK, *evidence(*await desk.evidence(pause))] if self.shows_evidence else []
-        # With no question, it is the state that is being approved.
-        asks = pause.interrupt_id and pause.kind != "breakpoint"
-        held = None if asks or pause.problem else await self._state(pause)
-        if changed or traceback or found or held:
-            self.panes.show(
-                lambda: chain(
-                    request(pause, changed, traceback), found, state_lines(held) if held else ()
-                )
-            )
+            if tab == "Graph":
+                panes.show_note(str(error))
 
     async def _drawing(self, pause: Pause, ran: list[str]) -> Callable[[], Iterable[Line]]:
         edges = await session_of(self).desk.ask_graph("edges", pause.graph)
@@ -128,7 +130,7 @@ class Detail(Frame):
     def _raw(self, pause: Pause) -> Iterable[Line]:
         yield from say("Payload", "bold")
         yield from code(to_json(pause.value, indent=2), "json")
-        for decision, plan in plans(session_of(self), pause):
+        for decision, plan in self.sends.plans:
             yield from heading(decision)
             yield from say(plan.plain)
         if pause.response_schema:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from rich.text import Text
 from textual import events
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import ModalScreen
@@ -19,7 +19,7 @@ from hitl_tui.render.lines import Line, wrap
 from hitl_tui.text import one_line, visible
 from hitl_tui.ui.bars import Note
 from hitl_tui.ui.editor import Editor, Form
-from hitl_tui.ui.page import Page
+from hitl_tui.ui.page import Page, Part
 from hitl_tui.ui.session import session_of
 
 T = TypeVar("T")
@@ -50,6 +50,20 @@ class Dialog(ModalScreen[T | None], Generic[T]):
         self.finish(None)
 
 
+def fit(page: Page, lines: Iterable[Line], app: App[Any], rows_below: int) -> None:
+    """Makes a dialog's page as high as its text, or as the screen allows."""
+    (width, height), rows = app.size, 0
+    for line in lines:
+        rows += len(wrap(line, min(width, 92) - 7, app.console))
+        if rows > height:
+            break
+    page.styles.height = max(min(rows, height - 7 - rows_below), 2)
+
+
+def choice_line(key: str, label: str) -> Text:
+    return Text.assemble((f" {key} ", "bold reverse"), f" {one_line(label)}")
+
+
 class Choose(Dialog[str]):
     """Something to read, and a key for each way on. It gives the key."""
 
@@ -63,20 +77,11 @@ class Choose(Dialog[str]):
         self.lines, self.choices = lines, choices
 
     def body(self) -> Iterable[Widget]:
-        page, (width, height) = Page(self.lines), self.app.size
-        rows = 0
-        for line in self.lines():
-            rows += len(wrap(line, min(width, 96) - 10, self.app.console))
-            if rows > height:
-                break
-        page.styles.height = max(min(rows, height - 7 - len(self.choices)), 2)
+        page = Page([Part(self.lines)])
+        fit(page, self.lines(), self.app, len(self.choices))
         yield page
         for key, label in self.choices:
-            yield Static(
-                Text.assemble((f" {key} ", "bold reverse"), f" {one_line(label)}"),
-                name=key,
-                classes="choice",
-            )
+            yield Static(choice_line(key, label), name=key, classes="choice")
 
     def on_key(self, event: events.Key) -> None:
         if event.character in dict(self.choices):

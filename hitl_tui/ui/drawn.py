@@ -20,6 +20,9 @@ class Drawn(Widget):
 
     def repaint(self) -> None:
         width, height = self.scrollable_content_region.size
+        if not (width and height):  # hidden; Textual would bring its cached lines back with it
+            self._painted.clear()
+            self.refresh()
         for y in range(height):
             if Text.assemble(self.line(y, width)) != self._painted.get(y):
                 self.refresh(Region(0, y, width, 1))

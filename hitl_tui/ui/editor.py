@@ -3,18 +3,20 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import click
 from rich.style import Style
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult, SuspendNotSupported
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import TextArea
-from textual.widgets.text_area import TextAreaTheme
+from textual.widgets.text_area import Document, Selection, TextAreaTheme
 
+from hitl_tui.conventions.blanks import Blank, draft_json, first_blank
 from hitl_tui.diff import ABSENT, changes
 from hitl_tui.model import Refused
 from hitl_tui.text import brief, check_value, one_line, parse_json, to_json, visible
@@ -38,7 +40,37 @@ class Form:
     from_text: Callable[[str], Any] | None = None
     as_text: bool = False
     text_only: bool = False  # then `start` is the text
+    may_be_empty: bool = False  # whether no text at all is an answer
     can_remember: bool = False
+
+
+class Draft(NamedTuple):
+    text: str
+    began_as: str  # what the editor held before the operator typed
+
+
+def _has_hidden(text: str) -> bool:
+    return visible(text, keep_tabs=True) != text
+
+
+class Area(TextArea):
+    class PastedHidden(Message):
+        """Plain text was pasted that holds control or invisible characters."""
+
+        def __init__(self, whole: str) -> None:
+            super().__init__()
+            self.whole = whole  # all of the text, with the pasted part in its place
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Runs before TextArea inserts the text. In JSON an escape stands for the character."""
+        if self.language is None and not self.read_only and _has_hidden(event.text):
+            event.prevent_default()
+            start, end = sorted(self.selection)
+            before = self.get_text_range((0, 0), start)
+            after = self.get_text_range(end, self.document.end)
+            self.post_message(self.PastedHidden(before + event.text + after))
+        else:
+            event.text = visible(event.text, keep_tabs=True)
 
 
 class Editor(Vertical):
@@ -61,8 +93,8 @@ class Editor(Vertical):
     def __init__(self, form: Form) -> None:
         super().__init__()
         self.form, self.remember = form, False
-        self.as_text, self.text = form.as_text, ""
-        self.area = TextArea(compact=True, highlight_cursor_line=False)
+        self.as_text, self.text, self._untouched = form.as_text, "", ""
+        self.area = Area(compact=True, highlight_cursor_line=False)
         self.verdict = Note()
 
     def compose(self) -> ComposeResult:
@@ -82,16 +114,48 @@ class Editor(Vertical):
     def _key(self, as_text: bool) -> tuple[str, ...]:
         return *self.form.key[:-1], f"{self.form.key[-1]} {'text' if as_text else 'json'}"
 
-    @property
-    def _untouched(self) -> str:
-        if self.form.text_only:
-            return str(self.form.start)
-        return "" if self.as_text else to_json(self.form.start, indent=2)
+    def _start_text(self) -> str:
+        if self.as_text:
+            return str(self.form.start) if self.form.text_only else ""
+        return draft_json(self.form.start, indent=2)
 
     def _open(self, as_text: bool) -> None:
+        self._switch(as_text)
+        draft = session_of(self).drafts.get(self._key(as_text))
+        self._load(draft.text if draft else self._untouched)
+        if draft and draft.began_as != self._untouched:
+            # The draft holds values of the old request that the operator never chose.
+            if self.area.read_only or len(self._untouched) > MOST_INLINE:
+                self._load(self._untouched)
+            else:
+                self.area.replace(self._untouched, (0, 0), self.area.document.end)
+                self._changed()
+            session_of(self).say("The request has changed, so your draft is set aside: see ctrl+z.")
+        self._select_blank()
+
+    def _switch(self, as_text: bool) -> None:
         self.as_text = as_text
         self.area.language = None if as_text else "json"
-        self._load(session_of(self).drafts.get(self._key(as_text), self._untouched))
+        self._untouched = self._start_text()
+
+    def _select_blank(self) -> None:
+        """So that typing replaces it."""
+        if not self.as_text and (found := first_blank(self.area.text)):
+            place = cast(Document, self.area.document).get_location_from_index
+            self.area.selection = Selection(place(found.start()), place(found.end()))
+
+    def _take(self, text: str) -> None:
+        """Text from outside, which may hold characters that must not reach the screen."""
+        if self.as_text and self.form.from_text and _has_hidden(text):
+            # Spelled out in plain text, they would be sent spelled out. JSON can spell them.
+            session_of(self).drafts.pop(self._key(True), None)
+            self._switch(False)
+            text = to_json(self.form.from_text(text), indent=2)
+            session_of(self).say("The text has invisible characters, so it is shown as JSON.")
+        self._load(visible(text, keep_tabs=True))
+
+    def on_area_pasted_hidden(self, event: Area.PastedHidden) -> None:
+        self._take(event.whole)
 
     def _load(self, text: str) -> None:
         self.text, self.area.read_only = text, len(text) > MOST_INLINE
@@ -108,7 +172,7 @@ class Editor(Vertical):
         if not self.area.read_only:
             self.text = self.area.text
         drafts = session_of(self).drafts
-        drafts[self._key(self.as_text)] = self.text
+        drafts[self._key(self.as_text)] = Draft(self.text, self._untouched)
         if self.text == self._untouched:
             del drafts[self._key(self.as_text)]
         self.check()
@@ -116,10 +180,16 @@ class Editor(Vertical):
     def _value(self) -> tuple[Any, str]:
         form = self.form
         if self.as_text and form.from_text:
+            if not (self.text or form.may_be_empty):
+                raise Refused("Nothing has been typed yet.")
             value = form.from_text(self.text)
             check_value(value)
+        elif found := first_blank(self.text):
+            raise Refused(f"Replace {found[0]} with your value.")
         else:
             value = parse_json(self.text, "It")
+            if form.text_only and not isinstance(value, str):
+                raise Refused("It must be one text, in double quotes.")
         return value, form.check(value)
 
     def check(self) -> None:
@@ -140,7 +210,7 @@ class Editor(Vertical):
 
     def _edits(self, value: Any) -> str:
         def side(part: Any) -> str:
-            return "∅" if part is ABSENT else brief(part, 24)
+            return "∅" if part is ABSENT or isinstance(part, Blank) else brief(part, 24)
 
         found = changes(self.form.start, value)
         shown = [
@@ -182,9 +252,7 @@ class Editor(Vertical):
             with self.app.batch_update(), self.app.suspend():
                 try:
                     extension = ".txt" if self.as_text else ".json"
-                    edited = await asyncio.to_thread(
-                        click.edit, self.text, extension=extension, require_save=False
-                    )
+                    edited = await asyncio.to_thread(_edit_outside, self.text, extension)
                 except (click.ClickException, UnicodeError) as error:
                     problem = str(error)
         except SuspendNotSupported:
@@ -192,4 +260,10 @@ class Editor(Vertical):
         if problem:
             session_of(self).say(f"$EDITOR: {problem}", "red")
         elif edited is not None:
-            self._load(visible(edited.removesuffix("\n"), keep_tabs=True))
+            self._take(edited)
+
+
+def _edit_outside(text: str, extension: str) -> str:
+    """Editors end a file with a newline, so exactly one is added, and one is taken off."""
+    data = click.edit(f"{text}\n".encode(), extension=extension, require_save=False)
+    return (data or b"").decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hitl_tui.conventions import convention_of, with_message
+from hitl_tui.conventions.blanks import TEXT
 from hitl_tui.diff import changes
 from hitl_tui.model import Pause, Refused, State
 from hitl_tui.text import brief, to_json
@@ -30,7 +31,7 @@ def value_form(session: Session, pause: Pause, verb: str, start: Any, message: s
         start,
         check,
         from_text=convention.from_text,
-        as_text=start == "",
+        as_text=start == TEXT,
         can_remember=verb != "answer",
     )
 

@@ -100,7 +100,6 @@ class HistoryScreen(HasPanes, Screen[None]):
         if checkpoint := self.rows.current:
             place = f"{self.rows.cursor + 1:,}/{len(self.rows.items):,}"
             self.left.entitle(f"History · {self.thread_id}", place)
-            self.right.entitle(self.timeline.name(checkpoint), checkpoint.checkpoint_id)
             self._show(checkpoint)
 
     def on_panes_turned(self) -> None:
@@ -128,7 +127,9 @@ class HistoryScreen(HasPanes, Screen[None]):
             state = await self._state(checkpoint)
             found = await self._changes(checkpoint, base) if self.panes.tab == "Step" else []
         except Refused as error:
+            self._entitle(checkpoint)
             return self.panes.show_note(str(error))
+        self._entitle(checkpoint)
         inputs = {
             f"input {i}" if i else "input": value for i, value in enumerate(state.inputs.values())
         }
@@ -142,6 +143,10 @@ class HistoryScreen(HasPanes, Screen[None]):
             yield from change_lines(found) if found or state.missing else say("none", "dim")
 
         return self.panes.show(lines)
+
+    def _entitle(self, checkpoint: Checkpoint) -> None:
+        """Together with the text, so that one step is never shown under another's name."""
+        self.right.entitle(self.timeline.name(checkpoint), checkpoint.checkpoint_id)
 
     def action_step(self, by: int) -> None:
         self.rows.action_move(by)

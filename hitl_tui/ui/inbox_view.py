@@ -10,6 +10,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 
 from hitl_tui.conventions import convention_of, summary
+from hitl_tui.conventions.blanks import ANY_VALUE
 from hitl_tui.desk.plan import NeedsValue, decisions_of
 from hitl_tui.model import Decision, Pause, Refused, Verb
 from hitl_tui.text import count, to_json
@@ -22,10 +23,10 @@ from hitl_tui.ui.editor import Editor, Form
 from hitl_tui.ui.inbox_list import ORDERS, InboxList
 from hitl_tui.ui.panes import TAB_BINDINGS, HasPanes
 from hitl_tui.ui.pickers import Calls, Fields
+from hitl_tui.ui.request import Request
+from hitl_tui.ui.review import REPEAT_SECONDS
 from hitl_tui.ui.session import draft_key, session_of
 
-# A terminal cannot say that a key is held. Its repeats begin within this long of the press.
-REPEAT_SECONDS = 0.8
 SLIDE_SECONDS = 0.3  # less time than this on screen, and nobody has read it
 
 
@@ -58,7 +59,8 @@ class InboxView(HasPanes, Horizontal):
         self.list, self.detail = InboxList(), Detail()
         self.rows, self.panes = self.list.rows, self.detail.panes
         self.editor: Editor | None = None
-        self._to_decision: Callable[[Any, bool], Decision]
+        self._send: Callable[[Editor.Sent], Awaitable[bool]]  # decides the editor's own pause
+        self._last_id: str | None = None  # outlasts an empty list
         self._pressed_at = self._slid_at = 0.0
         self._is_busy = False
 
@@ -70,13 +72,16 @@ class InboxView(HasPanes, Horizontal):
         self.on_rows_moved()
 
     def on_rows_moved(self) -> None:
-        item, shown = self.rows.current, self.detail.pause
+        item = self.rows.current
         if self.editor and not (self.rows.has_focus and self.rows.was_moved):
             return self.editor.check()
-        if item and shown and item.id != shown.id:
+        if item and item.id != self._last_id:
+            is_first, self._last_id = self._last_id is None, item.id
             self.on_editor_closed()
-            self._slid_at = 0 if self.rows.was_moved else time.monotonic()
-            self._pressed_at *= not self.rows.was_moved
+            if self.rows.was_moved:
+                self._pressed_at = self._slid_at = 0
+            elif not is_first:
+                self._slid_at = time.monotonic()
         return self.detail.show(item.pause if item else None)
 
     @property
@@ -104,14 +109,14 @@ class InboxView(HasPanes, Horizontal):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.editor is None or action in ("turn", "scroll_page", "back")
 
-    def _begin(self, flow: Callable[[Pause], Awaitable[Any]]) -> None:
-        """Runs one flow at a time, on the pause that is on show now."""
+    def _begin(self, flow: Callable[[Request], Awaitable[Any]]) -> None:
+        """Runs one flow at a time, on the request that is on show now."""
         self.on_rows_moved()
-        session, pause = session_of(self), self.detail.pause
+        session, request = session_of(self), self.detail.request
 
-        async def run(pause: Pause) -> None:
+        async def run(request: Request) -> None:
             try:
-                await flow(pause)
+                await flow(request)
             except Refused as error:
                 session.say(str(error))
             finally:
@@ -119,30 +124,32 @@ class InboxView(HasPanes, Horizontal):
 
         if session.desk.settings.read_only:
             session.say(READ_ONLY)
-        elif pause is None:
+        elif request is None:
             session.say("No pause is selected.")
         elif self._is_busy:
             session.say("The graph is still loading.")
         else:
             self._is_busy = True
-            self.run_worker(run(pause))
+            self.run_worker(run(request))
 
     def action_approve(self) -> None:
         if self._is_deliberate():
             self._begin(self._approve)
 
-    async def _approve(self, pause: Pause) -> None:
+    async def _approve(self, request: Request) -> None:
+        pause = request.pause
         if marked := self.list.marked_pauses:
             return await self._in_bulk(marked, Decision(verb="approve"))
         if "retry" in decisions_of(pause):
             raise Refused(f"This pause is {pause.kind}: t retries it, T asks again, r rejects it.")
         try:
-            await decide(self.app, pause, Decision(verb="approve"))
+            await decide(self.app, request, Decision(verb="approve"))
         except NeedsValue:
-            if convention_of(pause).name != "plain":
-                return await self._pick(pause)
+            convention = convention_of(pause)
+            if convention.name != "plain":
+                return await self._pick(request)
             self.detail.shows_evidence = True
-            self._edit_value(pause, "approve", True)
+            self._edit_value(request, "approve", convention.draft())
         return None
 
     async def _in_bulk(self, pauses: list[Pause], decision: Decision) -> None:
@@ -153,8 +160,8 @@ class InboxView(HasPanes, Horizontal):
     def action_reject(self) -> None:
         self._begin(self._reject)
 
-    async def _reject(self, pause: Pause) -> None:
-        session = session_of(self)
+    async def _reject(self, request: Request) -> None:
+        session, pause = session_of(self), request.pause
         if marked := self.list.marked_pauses:
             dialog = Reject(
                 f"Reject {count(len(marked), 'pause')}", ("marked", "message"), None, False
@@ -174,41 +181,44 @@ class InboxView(HasPanes, Horizontal):
         elif with_value:
             template = preview(session, pause, Decision(verb="reject", message="{message}")).action
             self.detail.shows_evidence = convention_of(pause).name == "plain"
-            self._edit_value(pause, "reject", template.value or False, decision.message)
+            start = template.value if template.kind == "resume" else ANY_VALUE
+            self._edit_value(request, "reject", start, decision.message)
         else:
-            await decide(self.app, pause, decision)
+            await decide(self.app, request, decision)
 
     def action_always(self) -> None:
-        self._begin(lambda pause: always_approve(self.app, pause))
+        self._begin(lambda request: always_approve(self.app, request))
 
     def action_retry(self, ask_again: bool) -> None:
         if self._is_deliberate():
-            self._begin(lambda p: decide(self.app, p, Decision(verb="retry", ask_again=ask_again)))
+            decision = Decision(verb="retry", ask_again=ask_again)
+            self._begin(lambda request: decide(self.app, request, decision))
 
     def action_pick(self) -> None:
         self._begin(self._pick)
 
-    async def _pick(self, pause: Pause) -> None:
-        convention = convention_of(pause)
+    async def _pick(self, request: Request) -> None:
+        pause, convention = request.pause, convention_of(request.pause)
         if pause.kind != "question" or not (convention.calls or convention.is_picked):
-            return await self._edit(pause)
+            return await self._edit(request)
         kind = Calls if convention.calls else Fields
-        picker = kind(f"Answer {pause.thread_id}", pause, convention)
+        picker = kind(f"Answer {pause.thread_id}", request, convention)
         for value in await self.app.push_screen_wait(picker) or ():
-            await decide(self.app, pause, Decision(verb="answer", value=value))
+            await decide(self.app, request, Decision(verb="answer", value=value))
         return None
 
     def action_edit(self) -> None:
         self._begin(self._edit)
 
-    async def _edit(self, pause: Pause) -> None:
+    async def _edit(self, request: Request) -> None:
+        pause = request.pause
         session, convention = session_of(self), convention_of(pause)
         if "answer" in decisions_of(pause):
             start = convention.draft()
             with suppress(Refused):  # a configured "yes" shows the shape that the graph expects
                 if convention.name == "plain":
                     start = preview(session, pause, Decision(verb="approve")).action.value
-            return self._edit_value(pause, "answer", start)
+            return self._edit_value(request, "answer", start)
         verb: Verb = "retry" if "retry" in decisions_of(pause) else "approve"
         preview(session, pause, Decision(verb=verb, update={"": None}))
         thread = session.thread_of(pause)
@@ -216,35 +226,39 @@ class InboxView(HasPanes, Horizontal):
         state = await session.desk.state(thread)
         form, update_of = forms.state_form(session, draft_key(pause, "state"), pause.graph, state)
         return self._open(
-            pause, form, lambda v, _: Decision(verb=verb, update=update_of(v) or None)
+            request, form, lambda v, _: Decision(verb=verb, update=update_of(v) or None)
         )
 
-    def _edit_value(self, pause: Pause, verb: Verb, start: Any, message: str = "") -> None:
+    def _edit_value(self, request: Request, verb: Verb, start: Any, message: str = "") -> None:
         self._open(
-            pause,
-            forms.value_form(session_of(self), pause, verb, start, message),
+            request,
+            forms.value_form(session_of(self), request.pause, verb, start, message),
             lambda value, remember: Decision(
                 verb=verb, value=value, message=message, remember=remember
             ),
         )
 
-    def _open(self, pause: Pause, form: Form, to_decision: Callable[[Any, bool], Decision]) -> None:
-        self.editor, self._to_decision = Editor(form), to_decision
+    def _open(
+        self, request: Request, form: Form, to_decision: Callable[[Any, bool], Decision]
+    ) -> None:
+        if request is not self.detail.request:  # the cursor has moved on while the graph loaded
+            raise Refused("The editor was not opened, because another pause is selected now.")
+        self.editor = Editor(form)
+        self._send = lambda sent: decide(self.app, request, to_decision(sent.value, sent.remember))
         self.rows.was_moved = False
         self.list.add_class("-held")
         self.add_class("-editing")
-        self.detail.show(pause)
         if self.detail.shows_evidence:
             self.panes.turn_to("Request")
             self.detail.redraw()
         self.detail.mount(self.editor)
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        async def send(pause: Pause) -> None:
-            if await decide(self.app, pause, self._to_decision(event.value, event.remember)):
+        async def send(_: Request) -> None:
+            if await self._send(event):
                 self.on_editor_closed()
 
-        if self.editor:
+        if self.editor and event.form is self.editor.form:
             self._begin(send)
 
     def on_editor_closed(self) -> None:
@@ -283,7 +297,8 @@ class InboxView(HasPanes, Horizontal):
         self.update()
 
     def action_archive(self) -> None:
-        async def archive(pause: Pause) -> None:
+        async def archive(request: Request) -> None:
+            pause = request.pause
             session, pauses = session_of(self), self.list.marked_pauses or [pause]
             await session.desk.archive(pauses, not pause.archived)
             self.list.marked.clear()

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from hitl_tui.conventions import json_schema
+from hitl_tui.conventions.blanks import TEXT
 from hitl_tui.model import Refused
 from hitl_tui.render.lines import say
 from hitl_tui.text import one_line
@@ -60,19 +61,20 @@ class NewRun(Dialog[None]):
             desk.graphs.require_named(name)
         except Refused as error:
             return self.note.show(lambda why=str(error): say(why, "red"))  # type: ignore[misc]
-        start = json_schema.example(schema, schema)
         fields = json_schema.properties(schema, schema)
+        start = json_schema.draft(schema, schema)
         if "messages" in fields:
-            start = {"messages": [{"role": "user", "content": ""}]}
+            start = {"messages": [{"role": "user", "content": TEXT}]}
 
         def check(value: Any) -> str:
             if fields and isinstance(value, dict) and (unknown := value.keys() - fields.keys()):
                 raise Refused(f"The input has no field {min(unknown)}. It has {', '.join(fields)}.")
-            return ""
+            others = [key for key in fields if isinstance(value, dict) and key not in value]
+            return one_line(f"It also takes {', '.join(others)}.") if others else ""
 
         await self.on_rows_moved()
         self.note.display = False
-        form = Form(f"Input of {name}", (name, "input"), {} if start is None else start, check)
+        form = Form(f"Input of {name}", (name, "input"), start, check)
         return await self.query_one(".dialog").mount(Editor(form))
 
     def on_editor_sent(self, event: Editor.Sent) -> None:

@@ -47,6 +47,7 @@ class Panes(Vertical):
             return
         had_focus, is_state = self.has_focus_within, tab == "State"
         self.tab = tab
+        self.clear()  # the tab may last have shown another pause
         self.bar.show_tabs(self.tabs, self.tabs.index(tab))
         self.page.display, self.state_tree.display = not is_state, is_state
         self.search.display = is_state and bool(self.search.value)
@@ -67,6 +68,10 @@ class Panes(Vertical):
 
     def show(self, lines: Callable[[], Iterable[Line]], keep_place: bool = False) -> None:
         self.page.show(lines, keep_place)
+
+    def clear(self) -> None:
+        self.page.show(tuple)
+        self.state_tree.show({}, {"*": "Reading…"})
 
     def show_note(self, note: str) -> None:
         """Replaces what the tab held, so that one pause's state never stands for another's."""

@@ -13,16 +13,16 @@ from textual.widgets import Input, OptionList, SelectionList, Static
 from hitl_tui.conventions import json_schema
 from hitl_tui.conventions.base import Call, Choice, Convention, Field, Verdict
 from hitl_tui.diff import changes
-from hitl_tui.model import Pause, Refused
+from hitl_tui.model import Refused
 from hitl_tui.policy.combine import verdict_of
 from hitl_tui.render.lines import Line, heading
-from hitl_tui.render.request import call_lines
 from hitl_tui.render.values import change_lines
-from hitl_tui.text import brief, one_line
+from hitl_tui.text import brief, one_line, parse_json
 from hitl_tui.ui.bars import Note
 from hitl_tui.ui.dialogs import Dialog, Edit
 from hitl_tui.ui.editor import Form
-from hitl_tui.ui.page import Page
+from hitl_tui.ui.page import Page, Part
+from hitl_tui.ui.request import Request
 from hitl_tui.ui.rows import Rows, cell
 from hitl_tui.ui.session import draft_key, session_of
 
@@ -34,9 +34,9 @@ class Picker(Dialog[list[Any]]):
 
     BINDINGS = [Binding("ctrl+s", "send", "Send", id="send")]
 
-    def __init__(self, title: str, pause: Pause, convention: Convention) -> None:
+    def __init__(self, title: str, request: Request, convention: Convention) -> None:
         super().__init__(title)
-        self.pause, self.convention = pause, convention
+        self.request, self.pause, self.convention = request, request.pause, convention
         self.preview = Note(classes="preview")
 
     def value(self) -> Any:
@@ -67,6 +67,8 @@ class Calls(Picker):
         Binding("r", "judge('reject')", "Reject", id="reject"),
         Binding("e", "judge('edit')", "Edit", id="edit"),
         Binding("m", "judge('respond')", "Reply", id="reply"),
+        Binding("J", "scroll_call(3)", "Scroll the call down", show=False, id="detail_down"),
+        Binding("K", "scroll_call(-3)", "Scroll the call up", show=False, id="detail_up"),
     ]
 
     def body(self) -> Iterable[Widget]:
@@ -97,13 +99,13 @@ class Calls(Picker):
     def on_rows_moved(self) -> None:
         call, verdict = self.call, self.verdicts.get(self.rows.cursor)
 
-        def lines() -> Iterable[Line]:
-            yield from call_lines(call)
+        def edits() -> Iterable[Line]:
             if verdict and verdict.choice == "edit":
                 yield from heading("Your changes")
                 yield from change_lines(changes(call.args, verdict.args))
 
-        self.page.show(lines)
+        # The request's own part, so that a call which is read here counts as seen.
+        self.page.show_parts([self.request.payload[self.rows.cursor], Part(edits)])
         self.rows.refresh()
         self.update_preview()
         self.refresh_bindings()
@@ -115,6 +117,9 @@ class Calls(Picker):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "judge" or parameters[0] in self.call.allowed
+
+    def action_scroll_call(self, by: int) -> None:
+        self.page.action_by(by)
 
     def action_judge(self, choice: Choice) -> None:
         if choice == "approve":
@@ -137,6 +142,7 @@ class Calls(Picker):
         form = Form("Arguments", key, call.args, check)
         if choice != "edit":
             form = Form("Message", key, "", check, str, as_text=True, text_only=True)
+            form.may_be_empty = choice == "reject"
         for given in (
             await self.app.push_screen_wait(Edit(f"{choice.title()} {call.name}", form)) or ()
         ):
@@ -160,7 +166,8 @@ class Fields(Picker):
         return VerticalScroll(*widgets, can_focus=False), self.preview
 
     def _widgets(self, field: Field) -> Iterable[Widget]:
-        yield Static(Text(one_line(field.label, 2000), "bold"))
+        hint = f"  {one_line(field.hint)}" if not (field.choices and field.is_required) else ""
+        yield Static(Text.assemble((one_line(field.label, 2000), "bold"), (hint, "dim")))
         if field.many:
             chosen = self.answers.get(field.key, ())
             items = [(Text(one_line(choice)), choice, choice in chosen) for choice in field.choices]
@@ -181,10 +188,17 @@ class Fields(Picker):
         self.update_preview()
 
     def value(self) -> Any:
-        for field in self.fields.values():
-            if field.choices and not field.many and field.key not in self.answers:
-                raise Refused(f"Enter chooses. Still open: {field.label}")
-        return self.convention.from_fields(self.answers)
+        given = {}
+        for key, field in self.fields.items():
+            answer = self.answers.get(key)
+            is_one_choice = field.choices and not field.many
+            if key in self.answers if is_one_choice else answer:
+                is_json = not (field.choices or field.is_text)
+                given[key] = parse_json(str(answer), field.label) if is_json else answer
+            elif field.is_required:
+                how = "Space chooses. " if field.many else "Enter chooses. " * bool(field.choices)
+                raise Refused(f"{how}Still open: {field.label}")
+        return self.convention.from_fields(given)
 
     def _set(self, widget: Widget, answer: Any) -> None:
         self.answers[str(widget.name)] = answer

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from rich.text import Text
+from textual.geometry import Region, Size
+from textual.strip import Strip
 
 from hitl_tui.conventions import convention_of
 from hitl_tui.desk.plan import NeedsValue, decisions_of
@@ -35,14 +37,28 @@ class Sends(Drawn):
     def __init__(self) -> None:
         super().__init__()
         self._pause: Pause | None = None
-        self.rows: list[Text] = []
+        self.plans: list[tuple[str, Text]] = []
+        self._rows: list[Text] = []
+        self._hint, self._size_of_rows = "", Size()
 
-    def on_resize(self) -> None:
-        if self._pause:
-            self.show(self._pause)
+    def show(self, pause: Pause | None) -> None:
+        self._pause, self.plans = pause, [*plans(session_of(self), pause)] if pause else []
+        self._lay_out()
 
-    def show(self, pause: Pause) -> None:
-        self._pause, session, console = pause, session_of(self), self.app.console
+    def _lay_out(self) -> None:
+        self._size_of_rows = self.size
+        rows, hint = self._rows_and_hint(self._pause) if self._pause else ([], "")
+        if (rows, hint) != (self._rows, self._hint):
+            self._rows, self._hint, self.border_title = rows, hint, Text(hint)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # A widget that was hidden gets its size back without a Resize event.
+        if self.size != self._size_of_rows:
+            self._lay_out()
+        return super().render_lines(crop)
+
+    def _rows_and_hint(self, pause: Pause) -> tuple[list[Text], str]:
+        session, console = session_of(self), self.app.console
         settings, (width, height) = session.desk.settings, self.size
         keys, rows = KEYS | settings.keys, list[Text]()
         if settings.read_only or not session.desk.graphs.names:
@@ -51,7 +67,7 @@ class Sends(Drawn):
             )
             rows, hint = wrap(next(say(f"Browsing only. {why}", "dim")), width, console), ""
         else:
-            for number, (verb, says) in enumerate(plans(session, pause)):
+            for number, (verb, says) in enumerate(self.plans):
                 lead = Text.assemble((keys[verb], "bold blue"), (f" {verb:8}", "dim"))
                 wrapped = wrap(Line(Text(one_line(says.plain), says.style), lead), width, console)
                 room = max(height - len(rows) if number else (height + 1) // 2, 1)
@@ -63,8 +79,7 @@ class Sends(Drawn):
             hint = f"{keys['ask_again']} asks again" if "retry" in decisions_of(pause) else ""
             if pause.kind == "question" and convention_of(pause).calls:
                 hint = f"{keys['pick']}: call by call"
-        if rows != self.rows:
-            self.rows, self.border_title = rows, Text(hint)
+        return rows, hint
 
     def line(self, y: int, width: int) -> Text:
-        return self.rows[y] if y < len(self.rows) else Text()
+        return self._rows[y] if y < len(self._rows) else Text()

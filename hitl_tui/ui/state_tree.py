@@ -55,8 +55,11 @@ class StateTree(Tree[Part]):
     async def search(self, word: str) -> None:
         if not word:
             return self.show(self._values, self._missing)
-        matches = _matches(self._values, word.casefold(), "")
+        values = self._values
+        matches = _matches(values, word.casefold(), "")
         found = await asyncio.to_thread(lambda: list(islice(matches, MOST_MATCHES + 1)))
+        if values is not self._values:  # another state has been shown meanwhile
+            return None
         self.clear()
         more = f"The first {MOST_MATCHES:,} matches" if len(found) > MOST_MATCHES else None
         self.root.add_leaf(Text(more or f"{len(found):,} found", "dim"))

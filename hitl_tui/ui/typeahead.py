@@ -12,8 +12,20 @@ from typing import Any
 
 from textual import events
 from textual.app import App
+from textual.widget import Widget
+
+from hitl_tui.text import visible
+from hitl_tui.ui.editor import Area
 
 LONGEST_WAIT = 0.5
+
+
+def _pasted(text: str, target: Widget | None) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")  # as terminals send a newline
+    if isinstance(target, Area):
+        return text
+    # An Input would put control characters on the screen, and drop all lines but the first.
+    return visible(text, keep_tabs=True).strip("\n").replace("\n", " ")
 
 
 class Typeahead:
@@ -33,6 +45,8 @@ class Typeahead:
         app, deadline = self._app, time.monotonic() + LONGEST_WAIT
         while (app.focused is None or self._is_opening()) and time.monotonic() < deadline:
             await asyncio.sleep(0.002)
+        if isinstance(event, events.Paste):
+            event.text = _pasted(event.text, app.focused)
         path = (app.focused or app.screen).ancestors_with_self
         await App.on_event(app, event)
         # The key bubbles up this path; when each node has passed it on, its action has run.

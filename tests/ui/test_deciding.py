@@ -189,8 +189,8 @@ async def test_the_state_is_edited_at_a_breakpoint(own_desk, operate):
 async def test_the_state_is_edited_before_a_retry(own_desk, operate):
     desk, thread = await paused(own_desk, "paying", {"a": []})
     await thread.decide("approve")
-    async with operate(desk) as operator:
-        await operator.sees("KeyError")
+    async with operate(desk, size=(140, 50)) as operator:
+        await operator.sees("KeyError", 'log  ["a"]')
         await operator.press("e")
         await operator.sees("no change")
         await operator.replace('{"a": [], "amount": 7}')
@@ -253,7 +253,7 @@ async def test_a_run_is_started_streams_and_is_cancelled(own_desk, operate):
     async with operate(desk) as operator:
         await operator.sees("in-memory saver")
         await operator.press("n")
-        await operator.sees("Input of line", '"amount": 0')
+        await operator.sees("Input of line", "It also takes a, b")
         await operator.replace('{"a": ["print hello", "wait-while gate"], "b": ["do pay"]}')
         await operator.press("shift+tab", *"mine", "tab", "ctrl+s", "4")
         await operator.sees("1 running", "▸ a", "│ hello")

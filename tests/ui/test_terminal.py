@@ -1,8 +1,10 @@
 """The real command in a real terminal, beside an application in another process."""
 
+import fcntl
 import os
 import re
 import signal
+import termios
 
 import pexpect
 import pyte
@@ -11,14 +13,29 @@ import pytest
 from tests.helpers import HITL, Case, until
 
 
+def _give_up_the_controlling_terminal():
+    """The process still reads and writes it, as under `setsid`, but gets no SIGHUP from it."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    fcntl.ioctl(0, termios.TIOCNOTTY)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 class Terminal:
-    def __init__(self, *arguments, **environment):
+    def __init__(self, *arguments, gets_signals=True, **environment):
         self.screen = pyte.Screen(80, 24)
         self.stream, self.raw = pyte.ByteStream(self.screen), b""
         environment = os.environ | {"TERM": "xterm-256color", **environment}
         self.process = pexpect.spawn(
-            HITL[0], [*HITL[1:], *arguments], env=environment, dimensions=(24, 80)
+            HITL[0],
+            [*HITL[1:], *arguments],
+            env=environment,
+            dimensions=(24, 80),
+            preexec_fn=None if gets_signals else _give_up_the_controlling_terminal,
         )
+
+    def hang_up(self):
+        """Closes our end of the terminal."""
+        os.dup2(os.open(os.devnull, os.O_RDONLY), self.process.child_fd)
 
     def read(self):
         try:
@@ -74,7 +91,7 @@ async def test_the_whole_job(own_desk):
     assert await terminal.exit_status() == 0
 
 
-@pytest.mark.parametrize("leave", ["quit", "hang up"])
+@pytest.mark.parametrize("leave", ["quit", "hang up", "hang up with no signal"])
 async def test_leaving_lets_a_run_finish(own_desk, leave):
     desk = own_desk("undo_seconds = 0")
     thread = (
@@ -82,16 +99,22 @@ async def test_leaving_lets_a_run_finish(own_desk, leave):
         .set("gate")
         .app({"a": ["ask-bool ok?", "wait-while gate", "do pay"]})
     )
-    terminal = Terminal(*thread.command("--config", desk.settings.file))
+    command = thread.command("--config", desk.settings.file)
+    terminal = Terminal(*command, gets_signals=leave != "hang up with no signal")
     await terminal.type("", then="a approve true")
     await terminal.type("a", then="running a")
     if leave == "quit":
         await terminal.type("q", then="Waiting for 1 run")
     else:
-        os.dup2(os.open(os.devnull, os.O_RDONLY), terminal.process.child_fd)  # closes our end
-        terminal.process.kill(signal.SIGHUP)
+        terminal.hang_up()
+        # The busier the screen, the sooner Textual's queue of writes is full.
+        for number in range(3):
+            await Case(desk, "line").app({"a": [f"ask {number}?"]})
     thread.clear("gate")
-    await until(lambda: terminal.read() is not None and not terminal.process.isalive())
+    try:
+        assert await terminal.exit_status() == (0 if leave == "quit" else 130)
+    finally:
+        terminal.process.kill(signal.SIGKILL)
     assert (thread.effects[-1], await thread.log()) == ("pay", [("approve", "finished")])
 
 
