@@ -99,9 +99,9 @@ def payload_parts(pause: Pause) -> Iterator[tuple[str, Callable[[], Iterator[Lin
 
 
 def _numbered_call(call: Call, number: int, total: int) -> Iterator[Line]:
-    if number > 1:
-        yield BLANK
     yield from call_lines(call, f"{number}/{total} " if total > 1 else "")
+    if number < total:
+        yield BLANK
 
 
 def _question(convention: Convention) -> Iterator[Line]:

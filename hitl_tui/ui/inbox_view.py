@@ -74,6 +74,7 @@ class InboxView(HasPanes, Horizontal):
     def on_rows_moved(self) -> None:
         item = self.rows.current
         if self.editor and not (self.rows.has_focus and self.rows.was_moved):
+            self.detail.show(self.detail.pause)  # it stays, but may have been judged meanwhile
             return self.editor.check()
         if item and item.id != self._last_id:
             is_first, self._last_id = self._last_id is None, item.id

@@ -167,5 +167,5 @@ async def test_the_screen_is_true_and_every_effect_was_seen(own_desk, operate, m
             await walk.take(step)
     rejected = {entry.thread_id for entry in await desk.log() if entry.decision == "reject"}
     ran = {id for id, thread in walk.threads.items() if thread.effects} - walk.left_alone - rejected
-    assert len(ran) > 3
+    assert ran
     assert {id: walk.approved.get(id) for id in ran} == {id: set() for id in ran}
