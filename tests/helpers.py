@@ -21,9 +21,10 @@ from tests.fixtures import zoo
 ZOO = Path(zoo.__file__)
 SAMPLES = Path(__file__).with_name("samples")
 HITL = [sys.executable, "-m", "hitl_tui"]
+PATIENCE = float(os.environ.get("PATIENCE", 60))  # seconds that a condition is waited for
 
 
-async def until(condition, seconds=60):
+async def until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "the condition never held"

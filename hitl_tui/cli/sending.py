@@ -11,6 +11,7 @@ from hitl_tui.cli import output
 from hitl_tui.cli.common import options_as_typed
 from hitl_tui.cli.events import Events
 from hitl_tui.conventions import convention_of, summary
+from hitl_tui.conventions.blanks import draft_json
 from hitl_tui.desk.bulk import in_bulk, result_of, send_all
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.filters import matching
@@ -20,7 +21,7 @@ from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.request import evidence, judgement_note
 from hitl_tui.render.results import result_line, result_lines
 from hitl_tui.render.values import change_lines
-from hitl_tui.text import count, one_line, to_json, visible
+from hitl_tui.text import count, one_line, visible
 
 
 def echo_output(event: Event) -> None:
@@ -127,7 +128,7 @@ async def _explain_value(desk: Desk, id: str, why: str) -> None:
     elif convention.takes_reply:
         lines += say(f"Reply to it:\n  hitl-tui answer {id} --text TEXT{again}")
     else:
-        draft = shlex.quote(to_json(convention.draft()))
+        draft = shlex.quote(draft_json(convention.draft()))
         lines += say(f"Fill in the answer, and send it:\n  hitl-tui answer {id} {draft}{again}")
     output.print_lines(lines, err=True)
 

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from hitl_tui.cli import output
 from hitl_tui.conventions import convention_of
+from hitl_tui.conventions.blanks import draft_json
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.plan import Plan, decisions_of
 from hitl_tui.diff import ABSENT, Change
@@ -15,7 +16,7 @@ from hitl_tui.model import Decision, Refused, State
 from hitl_tui.render.lines import BLANK, Line, facts, heading, say
 from hitl_tui.render.request import request
 from hitl_tui.render.values import outline, state_lines
-from hitl_tui.text import age, one_line, to_json
+from hitl_tui.text import age, one_line
 
 MOST_LINES = 2000
 
@@ -89,8 +90,8 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
             force = " (needs --force)" if isinstance(plan, Plan) and plan.needs_force else ""
             yield Line(Text(one_line(says, len(says)) + force), Text(f"  {verb:9}", "cyan"))
         if "answer" in decisions_of(pause):
-            example = to_json(convention_of(pause).draft())
-            yield Line(Text(f"any value, such as {example}"), Text("  answer   ", "cyan"))
+            example = draft_json(convention_of(pause).draft())
+            yield Line(Text(example), Text("  answer   ", "cyan"))
         for title, value in (*(("Input", v) for v in inputs), ("Metadata", pause.metadata)):
             if value:
                 yield from heading(title)

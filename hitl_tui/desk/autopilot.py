@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from hitl_tui.desk.bulk import Order
@@ -26,9 +27,10 @@ class Autopilot:
         self._marks: set[str] = set()
         self._in_flight: set[str] = set()
         self._refusals: Counter[str] = Counter()
-        self._seen, self._next_review = (-1, -1), NEVER
+        self._seen: tuple[int, int] | None = None  # the versions of the inbox and the rules
+        self._next_review = NEVER
         self._looked_at: datetime | None = None
-        self._checked_at = self._loaded_at = time.monotonic()
+        self._checked_at, self._loaded_at = -CHECK_SECONDS, time.monotonic()
 
     async def step(self, keep: bool = True) -> list[Order]:
         """The decisions that have become due. The caller sends them, and reports each."""
@@ -37,7 +39,7 @@ class Autopilot:
             self._backlog_marks = {item.pause.mark for item in inbox.items}
         is_time = time.monotonic() - self._checked_at > CHECK_SECONDS
         is_due = self._is_due() and not self.problem and self.desk.judge.has_policy
-        if inbox.problem or not (is_time or is_due or self._seen == (-1, -1)):
+        if inbox.problem or not (is_time or is_due):
             return []
         self._checked_at = time.monotonic()
         try:
@@ -71,7 +73,7 @@ class Autopilot:
 
     def _stop(self, why: str) -> None:
         """Every pause is now for a person, so that people are still told of it."""
-        self.problem, self.backlog, self._known, self._seen = why, [], {}, (-2, -2)
+        self.problem, self.backlog, self._known, self._seen = why, [], {}, None
         for pause in (item.pause for item in self.inbox.items if item.id not in self._in_flight):
             pause.judgement = Judgement()
 
@@ -101,18 +103,17 @@ class Autopilot:
 
         held = self._backlog_marks or set()
         self.backlog = _orders([pause for pause in pauses if pause.mark in held])
-        return self._taken(_orders([pause for pause in self.judged if pause.mark not in held]))
-
-    def _taken(self, orders: list[Order]) -> list[Order]:
+        orders = _orders([pause for pause in self.judged if pause.mark not in held])
         self._in_flight.update(order.pause.id for order in orders)
         return orders
 
-    def release(self, orders: list[Order]) -> list[Order]:
-        """The operator lets rules decide these pauses of the backlog. The caller sends them."""
-        marks = {order.pause.mark for order in orders}
-        self._backlog_marks = (self._backlog_marks or set()) - marks
-        self.backlog = [order for order in self.backlog if order.pause.mark not in marks]
-        return self._taken(orders)
+    def release(self, pauses: Iterable[Pause]) -> None:
+        """The operator lets rules decide these pauses of the backlog, at the next step."""
+        for pause in pauses:
+            if self._backlog_marks and pause.mark in self._backlog_marks:
+                self._backlog_marks.remove(pause.mark)
+                self._known.pop(_key(pause), None)
+        self._seen = None
 
     def report(self, order: Order, result: Result | None) -> None:
         """None stands for an order that was dropped, as when its bulk is cancelled."""
@@ -124,7 +125,7 @@ class Autopilot:
         if judgement is None or (result and result.outcome not in ("refused", "stale")):
             self._refusals.pop(pause.id, None)
             return
-        judgement.decision, self._seen = None, (-2, -2)
+        judgement.decision, self._seen = None, None
         if result:
             self._refusals[pause.id] += 1
             seconds = min(2 ** self._refusals[pause.id], LONGEST_RETRY)

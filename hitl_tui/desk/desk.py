@@ -134,7 +134,8 @@ class Desk(Reading):
 
             planner = self.planner(thread, pause)
             ignore = list(decision.ignore)
-            if decision.force:  # "send anyway" excuses the fields that differed, and no others
+            # Force accepts one risk. With no other, it excuses the fields that differed last time.
+            if decision.force and not plan.needs_force:
                 ignore += [change.field for change in await self.changed(pause)]
             remembered = to_remember(decision, planner.node.ignore, ignore)
             answered = await self.answers_given(pause) if pause.answers or pause.within else []
@@ -245,6 +246,7 @@ class Desk(Reading):
                 "failed",
             ):
                 result.outcome = "unconfirmed"
+                result.detail = result.detail or "The node ran, and its result was not stored."
         elif result.outcome == "finished" and left:
             result.outcome = "paused"
         if (result.step_failed or result.traceback) and not is_secret:

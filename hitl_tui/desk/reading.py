@@ -240,7 +240,8 @@ class Reading:
             entry.detail = masked_text(entry.detail)  # older entries hold it as it was raised
             if entry.outcome is None:
                 claimed = entry.thread_id in standings and standings[entry.thread_id].claimed
-                entry.outcome = "unconfirmed" if {entry.id, entry.mark} & doubted else "moved on"
+                is_doubted = entry.detail or {entry.id, entry.mark} & doubted
+                entry.outcome = "unconfirmed" if is_doubted else "moved on"
                 if claimed and latest[entry.thread_id] is entry:
                     entry.outcome = "running"
             has_run = (

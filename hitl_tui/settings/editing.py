@@ -40,7 +40,6 @@ def add_rule(settings: Settings, rule: RuleSettings) -> None:
     )
     with _editing(settings.file) as document:
         document.setdefault("rules", tomlkit.aot()).append(fields)
-    settings.rules.append(rule)
 
 
 @contextmanager

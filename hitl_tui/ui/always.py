@@ -57,14 +57,13 @@ async def always_approve(app: App[Any], request: Request) -> None:
         rules = Rules([rule], None, settings.root)
         waiting = [(session.thread_of(item.pause), item.pause) for item in session.inbox.items]
         states = await desk.states(waiting) if rules.reads_state else [None] * len(waiting)
-        now = sum(
-            all(rules.rulings(p, state)) for (_, p), state in zip(waiting, states, strict=True)
-        )
-        effect = f"It matches {count(now, 'waiting pause')}, to be approved at once, with no undo."
+        pairs = zip(waiting, states, strict=True)
+        matched = [p for (_, p), state in pairs if all(rules.rulings(p, state))]
+        pauses = count(len(matched), "waiting pause")
+        effect = f"It matches {pauses}, to be approved at once, with no undo."
         lines = [*say(rule.when, "green"), BLANK, *say(f"{effect} It is added to {settings.file}.")]
         if await app.push_screen_wait(
             Choose("Add this rule?", lines.copy, [("y", "Add the rule")])
         ):
             add_rule(settings, rule)
-            desk.judge.read_rules()
-            session.autopilot.forget()
+            session.autopilot.release(matched)

@@ -15,7 +15,6 @@ from textual.driver import Driver
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from hitl_tui.conventions import summary
 from hitl_tui.desk.autopilot import Autopilot
 from hitl_tui.desk.desk import Desk
 from hitl_tui.desk.inbox import Inbox
@@ -31,6 +30,7 @@ from hitl_tui.ui.history import HistoryScreen
 from hitl_tui.ui.inbox_view import InboxView
 from hitl_tui.ui.log_view import LogView
 from hitl_tui.ui.new_run import NewRun
+from hitl_tui.ui.ruling import apply_rules, review_backlog
 from hitl_tui.ui.runs_view import RunsView, activity_line
 from hitl_tui.ui.session import Session
 from hitl_tui.ui.threads_view import ThreadsView
@@ -52,6 +52,7 @@ class HitlApp(App[None]):
         Binding("2", "view(1)", "Threads", show=False, id="threads"),
         Binding("3", "view(2)", "Log", show=False, id="log"),
         Binding("4", "view(3)", "Runs", show=False, id="runs"),
+        Binding("P", "backlog", "Let rules decide what was waiting", show=False, id="backlog"),
         Binding("R", "reload", "Reload the graphs' code", show=False, id="reload"),
         Binding("D", "toggle_theme", "Dark or light", show=False, id="theme"),
         Binding("question_mark", "help", "Help", id="help"),
@@ -61,7 +62,8 @@ class HitlApp(App[None]):
     def __init__(self, desk: Desk, beside: Beside | None = None) -> None:
         super().__init__()
         inbox, outbox = Inbox(desk, self._changed), Outbox(desk, self._activity_changed)
-        self.session = Session(desk, inbox, outbox, Autopilot(desk, inbox), self._show_status)
+        autopilot = Autopilot(desk, inbox, asks_about_backlog=True)
+        self.session = Session(desk, inbox, outbox, autopilot, self._show_status)
         self.inbox_view, self.header, self.status = (
             InboxView(),
             TabBar(id="header"),
@@ -71,7 +73,7 @@ class HitlApp(App[None]):
         self.view = 0
         self._beside, self._is_due, self._waiting = beside, False, -1
         self.typeahead = Typeahead(self, self._is_opening)
-        desk.streams_tokens = True
+        desk.streams_tokens, desk.on_wait = True, self.session.say
 
         settings = desk.settings
         self.animation_level = "none"
@@ -96,7 +98,7 @@ class HitlApp(App[None]):
     def on_mount(self) -> None:
         self.set_keymap(self.session.desk.settings.keys)
         self.run_worker(self.session.inbox.watch(), "watch")
-        self.run_worker(self._apply_rules(), "watch")
+        self.run_worker(apply_rules(self.session, self._changed), "watch")
         self.run_worker(self.typeahead.run(), "keys")
         self.set_interval(1, self._tick)
         self._redraw()
@@ -117,25 +119,6 @@ class HitlApp(App[None]):
         if broken or beside:
             self.session.say(" ".join(broken), "red")
         desk.graphs.warm_up()
-
-    async def _apply_rules(self) -> None:
-        session = self.session
-        while not session.desk.settings.read_only:
-            try:
-                if session.desk.judge.has_policy:
-                    orders = await session.autopilot.step()
-                    what = (
-                        summary(orders[0].pause)
-                        if len(orders) == 1
-                        else count(len(orders), "pause")
-                    )
-                    session.outbox.decide(f"By rule: {what}", orders, can_undo=False)
-                    if session.autopilot.judged:
-                        self.inbox_view.detail.redraw()
-                        self._changed()
-            except Refused as error:
-                session.say(str(error), "red")
-            await asyncio.sleep(0.1 if session.desk.judge.has_policy else 0.5)
 
     def _changed(self) -> None:
         """Many changes in a row are drawn once."""
@@ -184,10 +167,12 @@ class HitlApp(App[None]):
             return
         if activity.state == "waiting":  # at once, so that the next key cannot reach that pause
             self.inbox_view.update()
-        elif activity.state == "done" and activity.results:
+        elif activity.state == "done":
+            results = {order.pause.id: result for order, result in activity.results if order}
+            for each in activity.orders:
+                self.session.autopilot.report(each, results.get(each.pause.id))
+        if activity.state == "done" and activity.results:
             for order, result in activity.results:
-                if order:
-                    self.session.autopilot.report(order, result)
                 if order and result.ok:
                     self.session.forget_drafts(order.pause)
             where = one_line(activity.thread_id or activity.title, 20)
@@ -216,7 +201,7 @@ class HitlApp(App[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         is_covered = len(self.screen_stack) > 1 or self.inbox_view.editor is not None
-        return not (is_covered and action in ("view", "new_run"))
+        return not (is_covered and action in ("view", "new_run", "backlog"))
 
     async def on_tab_bar_chosen(self, event: TabBar.Chosen) -> None:
         self.inbox_view.on_editor_closed()
@@ -256,11 +241,14 @@ class HitlApp(App[None]):
     async def action_reload(self) -> None:
         graphs = self.session.desk.graphs
         self.session.say("Reloading…", "dim")
-        graphs.reload()
-        self.session.autopilot.forget()
+        self.session.desk.freshness.reload_code()
         await graphs.load()
-        self.session.say(f"Reloaded {count(len(graphs.shapes), 'graph')}.", "green")
+        self.session.say(f"Reloaded {count(len(graphs.names), 'graph')}.", "green")
         self._warm_up()
+
+    @work(group="backlog", exclusive=True)
+    async def action_backlog(self) -> None:
+        await review_backlog(self)
 
     def action_toggle_theme(self) -> None:
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name

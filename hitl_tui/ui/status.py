@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from hitl_tui.text import one_line
+from hitl_tui.text import count, one_line
 from hitl_tui.ui.runs_view import activity_line
 from hitl_tui.ui.session import Session
 
@@ -41,4 +41,12 @@ def going_on(session: Session) -> Text:
     if inbox.deciding and not inbox.problem:
         thread_id, who = next(reversed(inbox.deciding.items()))
         return Text(one_line(f"{who} is deciding {thread_id}"), "cyan")
+    autopilot, key = session.autopilot, session.desk.settings.keys.get("backlog", "P")
+    if autopilot.problem and not inbox.problem:
+        return Text(one_line(f"Rules have stopped: {autopilot.problem}"), "red")
+    if autopilot.backlog and not inbox.problem:
+        waiting = count(len(autopilot.backlog), "pause")
+        return Text.assemble(
+            (f"Rules would decide {waiting} · ", "cyan"), (f"{key} review", "bold yellow")
+        )
     return Text(one_line(inbox.problem or ""), "red")

@@ -190,6 +190,7 @@ async def odd(tmp_path_factory):
             pause("slimmed", slimmed(Wide), {"remark": "x"})
         """,
     )
+    (folder / "notes").touch()
     (folder / "app.py").write_text("import odd; odd.main()")
     application(folder, "app.py")
     names = ("committing", "later", "nested", "pickled", "remote", "slimmed")

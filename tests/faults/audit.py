@@ -7,16 +7,14 @@ from typing import NamedTuple
 from tests.faults.actors import APPLICATION
 
 NOTHING_SENT = ("refused", "stale")
-WARNINGS = ("collided", "unconfirmed")
+# "Moved on" is the log's word for a run whose operator was killed before it had an outcome.
+WARNINGS = ("collided", "unconfirmed", "moved on")
 RACE = "raced with the application, and the log says so"
 OWN_REPEAT = "repeated after the application's own run raised"
-# Two kinds of race that the log does not name. They are faults too, and are counted apart.
-MOVED_ON = "raced, and the log says only moved on"
-IN_ONE_STEP = "raced beside a waiting question, unnoticed"
-FAULTS = (
-    *("twice unasked", "unapproved", "misreported", "lost"),
-    *("raced unnoticed", MOVED_ON, IN_ONE_STEP),
-)
+# The application ran a node that we had just run, while another question waited. The saver
+# drops its rows and it writes no checkpoint, so nothing in the database tells of it.
+IN_ONE_STEP = "raced beside a waiting question, leaving no trace"
+FAULTS = ("twice unasked", "unapproved", "misreported", "lost", "raced unnoticed")
 
 
 class Fault(NamedTuple):
@@ -71,8 +69,6 @@ class Story:
         if any(entry.outcome in WARNINGS for entry in ours or self.log):
             return RACE
         outcomes = [entry.outcome for entry in ours]
-        if outcomes == ["moved on"]:
-            return MOVED_ON
         return IN_ONE_STEP if outcomes == ["paused"] else "raced unnoticed"
 
     def approvals(self):
@@ -144,7 +140,7 @@ def is_application(attempt):
 
 
 async def audit(folder, desk):
-    counts, faults = Counter(dict.fromkeys((*FAULTS, RACE), 0)), []
+    counts, faults = Counter(dict.fromkeys((*FAULTS, RACE, IN_ONE_STEP), 0)), []
     for thread in await desk.threads():
         file = folder / f"{thread.id}.ledger"
         ledger = [*map(json.loads, file.read_text().splitlines())] if file.exists() else []

@@ -14,10 +14,9 @@ from hitl_tui.desk.autopilot import Autopilot
 from hitl_tui.desk.inbox import Inbox
 from hitl_tui.model import Refused, State
 from hitl_tui.policy.combine import combine
-from hitl_tui.policy.draft import draft_when
 from hitl_tui.policy.rules import Rules
 from hitl_tui.settings import RuleSettings
-from tests.conventions.test_conventions import CAMEL, pause
+from tests.conventions.test_conventions import pause
 from tests.helpers import ZOO, Case, chat, until
 
 NOW = datetime.now(UTC)
@@ -118,22 +117,6 @@ def test_a_mistake_is_refused_with_its_place(own_desk, toml, cause):
 def test_cel_s_own_functions_and_macros_are_accepted():
     when = 'value.all(x, x.startsWith("a") && x.matches("a") && size(x) > 0 && x.contains("a")) && value.exists(y, int("1") == 1) && type(tool) == string'
     assert judged(("approve", when), value=["a"]).decision
-
-
-def test_a_drafted_rule_is_narrow():
-    asked = {
-        "question": "Refund 20?",
-        "amount": 20,
-        "to": {"odd key": 'it\'s "Zoë"\n'},
-        "tags": [1, None],
-    }
-    when = draft_when(pause(asked).model_copy(update={"graph": ""}))
-    assert judged(
-        ("approve", when), value=asked | {"question": "Refund 5?", "amount": 5.5}
-    ).decision
-    for other in ({"amount": 21}, {"amount": -1}, {"to": {"odd key": "x"}}):
-        assert not judged(("approve", when), value=asked | other).decision
-    assert 'tool == "pay" && args["n"] == 1' in draft_when(pause(CAMEL))
 
 
 async def test_run_applies_rules_and_the_journal_names_them(own_desk):
@@ -357,3 +340,19 @@ async def test_the_app_applies_rules_counts_down_and_drafts_one(own_desk, operat
         """when = 'graph == "line" && node == "a" && kind == "question" && value == "ok?"'"""
         in desk.settings.file.read_text()
     )
+
+
+async def test_the_app_asks_before_rules_decide_what_was_waiting(own_desk, operate):
+    desk = own_desk(rule("approve"), ["line"])
+    old = await Case(desk, "line").app({"a": ["ask-bool old?"]})
+    async with operate(desk) as operator:
+        await operator.sees("Rules would decide 1 pause")
+        new = await Case(desk, "line").app({"a": ["ask-bool new?"]})
+        await until(lambda: new.effects)
+        assert old.effects == []
+        await operator.press("P")
+        await operator.sees("approve by rule: approve it", "with no undo")
+        await operator.press("y")
+        await until(lambda: old.effects)
+        desk.settings.file.write_text("[[rules")
+        await operator.sees("Rules have stopped")

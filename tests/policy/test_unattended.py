@@ -14,7 +14,7 @@ from hitl_tui.desk.inbox import Inbox
 from hitl_tui.desk.plan import NeedsForce
 from hitl_tui.model import Decision, Refused
 from hitl_tui.runner.child.values import as_plain
-from tests.helpers import Case, chat
+from tests.helpers import PATIENCE, Case, chat
 from tests.policy.test_rules import judged, rule
 from tests.runner.test_loading import desk_in, write
 
@@ -121,7 +121,7 @@ class Watcher:
         self.autopilot = Autopilot(desk, self.inbox, **options)
 
     async def until(self, condition):
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(PATIENCE):
             while not condition():
                 await self.inbox.poll(now=True)
                 await send_all(self.desk, await self.autopilot.step(), self.autopilot.report)
@@ -235,6 +235,5 @@ async def test_a_backlog_waits_to_be_released_and_arrivals_do_not(own_desk):
     new = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
     await watcher.until(lambda: new.effects)
     assert old.effects == []
-    autopilot = watcher.autopilot
-    await send_all(desk, autopilot.release(autopilot.backlog), autopilot.report)
-    assert old.effects == [["ok?", True]]
+    watcher.autopilot.release(order.pause for order in watcher.autopilot.backlog)
+    await watcher.until(lambda: old.effects)

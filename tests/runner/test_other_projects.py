@@ -135,7 +135,7 @@ def test_an_agent_inbox_edit_may_be_flat_and_a_draft_is_never_the_no():
     assert edits.problem([{"type": "edit", "args": {"to": "b"}}]) is None
     assert edits.problem([{"type": "edit", "args": {"action": "mail"}}])
     replies = convention_for(inbox_request(allow_ignore=True, allow_respond=True))
-    assert replies.draft() == [{"type": "response", "args": ""}]
+    assert replies.draft() == [{"type": "response", "args": "<text>"}]
 
 
 async def test_a_message_that_the_graph_will_not_get_is_pointed_out(case):
