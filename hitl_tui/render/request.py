@@ -10,6 +10,7 @@ from hitl_tui.conventions import convention_of, summary
 from hitl_tui.conventions.approval import TYPE
 from hitl_tui.conventions.ask_user import AskUser
 from hitl_tui.conventions.base import Call, Convention, headline
+from hitl_tui.desk.plan import DOUBTS
 from hitl_tui.diff import Change
 from hitl_tui.model import Judgement, Pause
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
@@ -23,8 +24,8 @@ EXPLANATIONS = {
         " breakpoint that no loaded graph declares."
     ),
     "unconfirmed": (
-        "A decision was sent, and the process died before its result was stored. It may have had"
-        " its effect: check before you retry."
+        "A decision was sent, and a node's result was never stored. That node may have had its"
+        " effect: check before you retry."
     ),
 }
 
@@ -62,6 +63,9 @@ def notes(pause: Pause, changed: Sequence[Change], traceback: str) -> Iterator[L
             "This is not what was answered before. That answer was not used.", "bold yellow"
         )
         yield from change_lines(changed)
+        yield BLANK
+    if pause.doubt:
+        yield from say(DOUBTS[pause.doubt], "yellow")
         yield BLANK
     if pause.kind == "unconfirmed":
         yield from say(EXPLANATIONS[pause.kind], "magenta")

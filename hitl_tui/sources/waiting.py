@@ -304,11 +304,20 @@ def _split_entrypoint(tasks: list[TaskRows]) -> tuple[list[TaskRows], list[TaskR
     if not tasks:
         return [], []
     last = max(tasks, key=lambda task: task.written_at)
+    if last.finished:  # a resumed run may have ended before its entrypoint wrote again
+        repeaters = [task for task in tasks if not task.finished and _repeats_a_call(task, tasks)]
+        last = max(repeaters, key=lambda task: task.written_at, default=last)
     if last.path or last.finished:  # the entrypoint has written nothing yet
         entrypoint = TaskRows(node=last.node, next=Next(last.node if last.path else START))
         return [entrypoint], tasks
     last.next = Next(START)
     return [last], [task for task in tasks if task is not last]
+
+
+def _repeats_a_call(task: TaskRows, tasks: list[TaskRows]) -> bool:
+    return any(
+        other.asked_at < task.asked_at and other.question_ids & task.question_ids for other in tasks
+    )
 
 
 def _unnamed(level: Snapshot, tasks: list[TaskRows], node: str, task_id: str) -> TaskRows | None:

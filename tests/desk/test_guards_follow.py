@@ -58,11 +58,12 @@ async def test_a_failure_after_a_relayed_answer_is_a_failure(case, graph):
     assert thread.effects[-1] == "pay"
 
 
-@pytest.mark.parametrize("graph", ["own_thread", "unsaved"])
-async def test_nothing_follows_a_relayed_question_that_is_not_asked_again(case, graph):
+# A subgraph with no checkpointer is part of its caller's body, which cannot be stopped half-way.
+@pytest.mark.parametrize(("graph", "effects"), [("own_thread", []), ("unsaved", ["pay"])])
+async def test_a_relayed_question_that_is_not_asked_again_is_not_delivered(case, graph, effects):
     thread = await case(graph).app({"a": ["ask-unless skip"], "after": ["do pay"]})
     result = await thread.set("skip").answer("skip", False)
-    assert (result.outcome, thread.effects) == ("not delivered", [])
+    assert (result.outcome, thread.effects) == ("not delivered", effects)
 
 
 async def test_a_subgraph_with_no_checkpointer_gets_past_two_questions(case):

@@ -133,7 +133,7 @@ async def odd(tmp_path_factory):
         from pydantic import BaseModel
 
         def note(text):
-            with open("notes", "a") as file: file.write(f"{text}\\\\n")
+            with open("notes", "a") as file: file.write(f"{text}\\n")
 
         def charge(state):
             interrupt("ok?", response_schema=bool)

@@ -51,7 +51,7 @@ class Database:
         self._lock = threading.RLock()
         self._users = 0
         self._db: Any = None
-        self._lease: tuple[str, Any] = "", None
+        self._lease: Lease | None = None
         self._gave_up_at = 0.0
         self._thread = ThreadPoolExecutor(1, "saver")  # the connection serves one call at a time
         self._call: Together[Call, Any] = Together(self._in_thread)
@@ -131,11 +131,12 @@ class Database:
             raise Refused(sqlite.explain(Path(self.path), error)) from None
 
     def share_lease(self, lease: str) -> None:
-        if self._lease[0] != lease:
-            self._lease = lease, self.hold_lease(lease)
+        if not (self._lease and self._lease.path.name == lease):
+            self._lease = Lease(SideFolder(Path(self.path)).path / lease)
 
-    def hold_lease(self, lease: str) -> Any:
-        return Lease(SideFolder(Path(self.path)).path / lease)
+    def end_lease(self) -> None:
+        if self._lease:
+            self._lease.end()
 
     def check_writable(self, is_start: bool) -> None:
         if self._db.in_transaction:  # which has written

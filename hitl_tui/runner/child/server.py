@@ -120,6 +120,7 @@ def _listen(wire: Wire, service: Any, loop: asyncio.AbstractEventLoop) -> None:
     for future in runs.copy():
         future.result()
     if service.leftovers:
+        service.end_runs()
         asyncio.run_coroutine_threadsafe(service.leftovers.wait_for_tasks(), loop).result()
     loop.call_soon_threadsafe(loop.stop)
     _for_main_thread.put(None)

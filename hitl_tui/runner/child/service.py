@@ -73,6 +73,10 @@ class Service:
     async def load(self, graph: str) -> Any:
         return (await self._graph(graph)).shape().model_dump(mode="json")
 
+    def end_runs(self) -> None:
+        """What a node has left running is no run, and must not keep a killed desk's claims."""
+        self._database.end_lease()
+
     async def has_code_changed(self) -> bool:
         return self._files.have_changed()
 

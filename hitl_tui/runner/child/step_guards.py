@@ -75,20 +75,32 @@ def _keep_finished_handlers(loop: Any) -> None:
         loop._reapply_writes_to_succeeded_nodes(handlers)
 
 
-def match_cache(real: Hook) -> Hook:
+def before_tasks(real: Hook) -> Hook:
+    """Looking in the cache is the last thing that a step does before its tasks run."""
+
     def match(loop: Any) -> Any:
+        if saving := _fork_being_saved(loop):
+            saving.result()
         _bypass_cache(loop)
         return _note_hits(loop, real(loop))
 
     return match
 
 
-def amatch_cache(real: Hook) -> Hook:
+def abefore_tasks(real: Hook) -> Hook:
     async def match(loop: Any) -> Any:
+        if saving := _fork_being_saved(loop):
+            await saving
         _bypass_cache(loop)
         return _note_hits(loop, await real(loop))
 
     return match
+
+
+def _fork_being_saved(loop: Any) -> Any:
+    """LangGraph would start a fork's nodes first, and a crash would then leave no sign of them."""
+    is_fork = loop.checkpoint_metadata.get("source") == "fork" and _run_of_loop(loop)
+    return getattr(loop, "_put_checkpoint_fut", None) if is_fork else None
 
 
 def _bypass_cache(loop: Any) -> None:

@@ -1,9 +1,17 @@
-// Whether the project's code on disk is still the code that was loaded.
+// Whether the project's code on disk is still the code that was loaded, or that failed to load.
 import { statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { hooks } from "./hook.mjs";
+import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 
 const stamps = new Map();
+// Node reads ES modules on a thread of its own, which has its own copy of this module.
+export const { port1: fromLoader, port2: loaderPort } = new MessageChannel();
+let keep = remember;
+export const initialize = (port) => void (keep = (file) => port.postMessage(file));
+
+function remember([path, stamp]) {
+  if (!stamps.has(path)) stamps.set(path, stamp);
+}
 
 function stampOf(path) {
   const stat = statSync(path, { throwIfNoEntry: false });
@@ -12,8 +20,10 @@ function stampOf(path) {
 
 export function noteFile(file) {
   const path = file.startsWith("file:") ? fileURLToPath(file) : file;
-  if (!stamps.has(path)) stamps.set(path, stampOf(path));
+  keep([path, stampOf(path)]);
 }
 
-export const hasCodeChanged = () => [...stamps].some(([path, stamp]) => stampOf(path) !== stamp);
-hooks.loaded = noteFile;
+export function hasCodeChanged() {
+  for (let sent; (sent = receiveMessageOnPort(fromLoader)); ) remember(sent.message);
+  return [...stamps].some(([path, stamp]) => stampOf(path) !== stamp);
+}

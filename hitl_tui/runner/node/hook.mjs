@@ -1,4 +1,7 @@
 // LangGraph.js cannot be hooked from outside, so its modules are rewritten as they load.
+import { noteFile } from "./files.mjs";
+
+export { initialize } from "./files.mjs";
 export const HOOKS = Symbol.for("hitl-tui.hooks");
 export const hooks = (globalThis[HOOKS] ??= { found: new Set() });
 const call = (name, args) => `globalThis[Symbol.for("${HOOKS.description}")].${name}(${args})`;
@@ -23,8 +26,8 @@ export const NEEDED_HOOKS = ["interrupt", "run", "cache", "ids", "update"];
 export function rewritten(file, source) {
   const path = file.replaceAll("\\", "/").replace(/\?.*/, "");
   if (!path.includes("/node_modules/") && !path.includes("/@langchain/")) {
-    const isCode = /^(file:|\/|\w:).*\.[cm]?[jt]sx?$/.test(path);
-    return isCode ? `${source}\n;${call("loaded", JSON.stringify(path))};` : source;
+    if (/^(file:|\/|\w:).*\.[cm]?[jt]sx?$/.test(path)) noteFile(path);
+    return source;
   }
   const [, name, format] = /@langchain\/(.*)\.(c?js)$/.exec(path) ?? [];
   for (const [hook, suffix, text, replacement] of name ? CHANGES : []) {

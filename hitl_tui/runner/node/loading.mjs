@@ -3,14 +3,14 @@ import { existsSync } from "node:fs";
 import Module, { createRequire, register } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { noteFile } from "./files.mjs";
+import { loaderPort, noteFile } from "./files.mjs";
 import { attempts, guardNodes } from "./guards.mjs";
 import { NEEDED_HOOKS, hooks, rewritten } from "./hook.mjs";
 
 const NEEDED = ["@langchain/core", "@langchain/langgraph", "@langchain/langgraph-checkpoint-sqlite"];
 const BOOKKEEPING = /^(source|step|parents|writes|run_id|hitl_.*|ls_.*|lc_.*|checkpoint_.*|.*delta.*)$/;
 
-register("./hook.mjs", import.meta.url);
+register("./hook.mjs", import.meta.url, { data: loaderPort, transferList: [loaderPort] });
 const compile = Module.prototype._compile;
 Module.prototype._compile = function (source, file, ...rest) {
   return compile.call(this, rewritten(file, source), file, ...rest);
