@@ -16,7 +16,10 @@ def _allowed(listed: Any) -> tuple[Choice, ...]:
 def _description(request: dict[str, Any]) -> str:
     """Without the middleware's stock wording, which only repeats the call."""
     repeat = f"\n\nTool: {request.get('name')}\nArgs: "
-    text = str(request.get("description") or "").partition(repeat)[0]
+    whole = str(request.get("description") or "")
+    text, _, arguments = whole.partition(repeat)
+    if not (arguments.startswith("{") and arguments.endswith("}")):
+        return whole  # the application has written it, or added to it
     return "" if text == "Tool execution requires approval" else text
 
 

@@ -158,9 +158,8 @@ class Judge:
                     asking = self.desk.graphs.runner.ask(
                         "consult", spec=spec, pause=pause.model_dump(mode="json"), seconds=seconds
                     )
-                    given = await asyncio.wait_for(
-                        asking, seconds + 5
-                    )  # it may block its whole loop
+                    # A handler may block the runner's loop, and the runner's own timeout with it.
+                    given = await asyncio.wait_for(asking, seconds + 5)
                     found.append(given and Ruling(**given))
                 except (Refused, TimeoutError) as error:
                     found.append(

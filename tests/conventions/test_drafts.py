@@ -2,7 +2,7 @@
 
 import pytest
 
-from hitl_tui.conventions import convention_for
+from hitl_tui.conventions import convention_for, convention_of
 from hitl_tui.conventions.blanks import TEXT as BLANK
 from hitl_tui.conventions.blanks import draft_json, first_blank
 from hitl_tui.model import Refused, State
@@ -68,7 +68,15 @@ def pay(amount, **more):
 
 
 def stock_wording(amount):
-    return f"Tool execution requires approval\n\nTool: pay\nArgs: {amount}"
+    return f"Tool execution requires approval\n\nTool: pay\nArgs: {pay(amount)['args']}"
+
+
+def test_only_the_stock_wording_of_a_description_is_left_out():
+    added = f"{stock_wording(5)}\nThis account is frozen."
+    calls = convention_of(
+        pause(batch(*(pay(5, description=d) for d in (stock_wording(5), added))))
+    ).calls
+    assert [call.description for call in calls] == ["", added]
 
 
 FORM = {"question": "Refund?", "amount": 20, "to": {"odd key": 'it\'s "Zoë"\n'}, "null": [1, None]}

@@ -130,9 +130,8 @@ class Endpoint:
         if began_elsewhere() or (
             asked and is_whole and asked["marks"] and not asked["marks"] & known
         ):
-            run.abort(
-                "unconfirmed", LOST
-            )  # if the signs mislead, it must not be sent again unasked
+            # If the signs mislead, the decision must not be sent again unasked.
+            run.abort("unconfirmed", LOST)
         steps = [step for step in remote.steps if not step.startswith("__")]
         # The step that asked is the last to begin. Steps that run side by side alternate.
         is_plain = len(remote.questions) == 1 and steps[-1:] and steps[-1] not in steps[-3:-1]

@@ -61,9 +61,7 @@ class Attempt:
                 self.entries.append((call_id, None, []))
         self.earlier_results = {call_id: found[0] for call_id, found in self.results.items()}
         self.earlier_slots = {s: id for id, (_, slots) in self.results.items() for s in slots}
-        self.used: dict[int, str | None] = dict(
-            self.earlier_slots
-        )  # by slot, the call that took it
+        self.used: dict[int, str | None] = dict(self.earlier_slots)  # the call that took each slot
         self.made_calls = False
 
     @property

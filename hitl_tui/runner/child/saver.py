@@ -89,9 +89,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
                 visible.append((task_id, channel, value))
         if self.run.job.action.kind != "fork":
             self.run.stored |= stored
-        elif (
-            is_ours and not ns
-        ):  # from an earlier fork, LangGraph would run in place, over the old answers
+        elif is_ours and not ns:
+            # From an earlier fork, LangGraph would run in place, over the old answers.
             saved.metadata["source"] = "loop"
         return saved._replace(pending_writes=visible + self.added_writes)
 
