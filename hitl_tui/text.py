@@ -4,6 +4,7 @@ import json
 import math
 import re
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from hitl_tui.model import Refused
@@ -60,7 +61,7 @@ def parse_json(text: str, what: str = "The value") -> Any:
     if len(text) > MAX_TYPED_BYTES:
         raise Refused(f"{what} is larger than the limit of {MAX_TYPED_BYTES >> 20} MB.")
     try:
-        value = json.loads(text, object_pairs_hook=_without_repeats)
+        value = json.loads(text, object_pairs_hook=_without_repeats, parse_float=_exact)
         check_value(value)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
@@ -86,6 +87,15 @@ def _explain(error: json.JSONDecodeError) -> str:
     if rest[:1] in ("'", "“", "‘") or (not before and rest[:1].isalpha()):
         return 'text needs straight double quotes, as in "yes"'
     return error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+
+
+def _exact(digits: str) -> float:
+    number = float(digits)
+    if len(digits) > 15 and Decimal(repr(number)) != Decimal(digits):
+        raise ValueError(
+            f"{one_line(digits, 40)} would be rounded to {number}. For a Decimal, put it in quotes"
+        )
+    return number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,17 +2,22 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
+from typing import Any, TypedDict
+from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydantic import BaseModel, SecretStr
 
 from hitl_tui.conventions import convention_for
 from hitl_tui.model import Refused
 from hitl_tui.runner.child.typed import answer_with_types, with_types
 from hitl_tui.runner.child.values import as_plain
+from hitl_tui.text import parse_json
 
 
 class Size(Enum):
@@ -74,6 +79,109 @@ def test_only_the_edited_member_changes(old, new, expected):
 def test_a_value_that_cannot_take_its_type_is_refused(old, new, cause):
     with pytest.raises(Refused, match=cause):
         with_types(edited(order(), old, new), order())
+
+
+class Charge(BaseModel):
+    amount: Decimal
+    fee: Decimal | None = None
+
+
+class Refund(Charge):
+    pass
+
+
+class Row(TypedDict):
+    due: date | None
+
+
+ONE, TWO, BERLIN = Decimal("1.10"), Decimal("2.20"), ZoneInfo("Europe/Berlin")
+
+
+@pytest.mark.parametrize(
+    ("stored", "declared", "edit", "expected"),
+    [
+        ({"ann": ONE}, Any, {"anne": "1.10"}, {"anne": ONE}),
+        ({"ann": ONE}, Any, {"ann": "1.10", "note": "5"}, {"ann": ONE, "note": "5"}),
+        ({7: ONE}, dict[int, Decimal], {"7": "1.10", "8": "2.20"}, {7: ONE, 8: TWO}),
+        ([ONE], Any, ["1.10", "2.20"], [ONE, TWO]),
+        ([ONE, "a"], Any, ["1.10", "a", "b"], [ONE, "a", "b"]),
+        ([], list[Charge], [{"amount": "1.10"}], [Charge(amount=ONE)]),
+        (
+            [Charge(amount=ONE)],
+            Any,
+            [{"amount": "2.20"}, {"amount": "1.10", "fee": None}],
+            [Charge(amount=TWO), Charge(amount=ONE)],
+        ),
+        (
+            [{"k": "tax", "v": TWO}],
+            Any,
+            [{"k": "new", "v": "1.10"}, {"k": "VAT", "v": "2.20"}],
+            [{"k": "new", "v": ONE}, {"k": "VAT", "v": TWO}],
+        ),
+        (Charge(amount=ONE), Any, {"amount": "1.10", "fee": "2.20"}, Charge(amount=ONE, fee=TWO)),
+        ({"due": None}, Row, {"due": "2027-01-05"}, {"due": date(2027, 1, 5)}),
+        (None, Row | None, {"due": "2027-01-05"}, {"due": date(2027, 1, 5)}),
+        (
+            [Charge(amount=ONE), Refund(amount=TWO)],
+            Any,
+            [{"amount": "2.20", "fee": None}] * 2,
+            [Charge(amount=TWO), Refund(amount=TWO)],
+        ),
+        (
+            datetime(2027, 1, 5, tzinfo=BERLIN),
+            Any,
+            "2027-01-06T00:00:00+01:00",
+            datetime(2027, 1, 6, tzinfo=BERLIN),
+        ),
+    ],
+)
+def test_a_value_that_is_moved_or_added_gets_its_type(stored, declared, edit, expected):
+    assert repr(with_types(edit, stored, "", declared)) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    ("stored", "declared", "amount"),
+    [
+        ([Charge(amount=ONE), Refund(amount=ONE)], Any, "1.10"),
+        ([Charge(amount=ONE), Refund(amount=TWO)], Any, "3.30"),
+        ([], list[Charge | Refund], "3.30"),
+    ],
+)
+def test_an_item_that_could_be_of_two_classes_is_refused(stored, declared, amount):
+    with pytest.raises(Refused, match="a Charge or a Refund"):
+        with_types([{"amount": amount, "fee": None}], stored, "", declared)
+
+
+ITEMS = [
+    ONE,
+    "1.10",
+    TWO,
+    Charge(amount=ONE),
+    Refund(amount=ONE),
+    Refund(amount=TWO),
+    {"amount": ONE},
+]
+
+
+@settings(derandomize=True, database=None, max_examples=200)
+@given(st.lists(st.sampled_from(ITEMS), min_size=2, max_size=5), st.data())
+def test_removing_items_gives_the_others_as_they_were_or_is_refused(stored, data):
+    places = data.draw(st.sets(st.sampled_from(range(len(stored))), max_size=len(stored) - 1))
+    left = [stored[place] for place in sorted(places)]
+    try:
+        assert repr(with_types(as_plain(left), stored)) == repr(left)
+    except Refused:
+        assert any(
+            as_plain(a) == as_plain(b) and type(a) is not type(b) for a in left for b in stored
+        )
+
+
+def test_neither_a_field_nor_a_digit_is_dropped():
+    with pytest.raises(Refused, match=r"0\.fees: a Charge has no such field"):
+        with_types([{"amount": "1", "fees": "2"}], [], "", list[Charge])
+    with pytest.raises(Refused, match="would be rounded"):
+        parse_json("[12345678901234567.89]")
+    assert parse_json("[0.30000000000000004, 2.5000000000000000000]") == [0.1 + 0.2, 2.5]
 
 
 def test_an_accepted_request_is_handed_back_with_its_types():

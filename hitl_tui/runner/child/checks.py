@@ -8,6 +8,7 @@ from langgraph.channels import LastValue
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from hitl_tui.model import Pause, Refused
+from hitl_tui.runner.child.declared import as_declared
 from hitl_tui.runner.child.describe import input_keys, node_at
 from hitl_tui.runner.child.needs import can_relay_answer
 from hitl_tui.runner.child.typed import with_types
@@ -60,11 +61,8 @@ def checked_update(graph: Any, saver: Any, config: Any, update: dict[str, Any]) 
         _check_type(key, graph.channels[key], value)
     load = saver.get_tuple
     stored = load(config).checkpoint["channel_values"]
-    # What goes through a reducer is an addition to the field, and not an edited copy of it.
     update = {
-        key: with_types(value, stored.get(key), key)
-        if type(graph.channels[key]) is LastValue
-        else value
+        key: _typed(key, value, graph.channels[key], stored.get(key))
         for key, value in update.items()
     }
 
@@ -86,6 +84,16 @@ def checked_update(graph: Any, saver: Any, config: Any, update: dict[str, Any]) 
     except Exception as error:
         raise Refused(f"The edit does not fit: {type(error).__name__}: {error}") from None
     return update
+
+
+def _typed(key: str, value: Any, channel: Any, stored: Any) -> Any:
+    if type(channel) is LastValue:
+        return with_types(value, stored, key, channel.UpdateType)
+    # What goes through a reducer is an addition to the field, and not an edited copy of it.
+    try:
+        return as_declared(value, channel.UpdateType, key)
+    except Refused:  # a reducer may take other forms than its field has, and the trial will tell
+        return value
 
 
 def _check_type(key: str, channel: Any, value: Any) -> None:

@@ -4,42 +4,50 @@ The operator edits JSON, in which a Decimal or a date is a text, and a model is 
 they left alone must reach the graph as the very object that it stored.
 """
 
-import base64
 import dataclasses
-from collections import deque
+import json
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from hitl_tui.diff import changes
 from hitl_tui.model import Refused
+from hitl_tui.runner.child.declared import (
+    JSON_TYPES,
+    SEQUENCES,
+    as_declared,
+    key_type,
+    member_type,
+    misfit,
+)
 from hitl_tui.runner.child.values import as_plain
-from hitl_tui.text import brief
-
-JSON_TYPES = (str, int, float, bool, type(None), list, dict)
-SEQUENCES = (list, tuple, set, frozenset, deque)
 
 
-def with_types(edited: Any, stored: Any, path: str = "") -> Any:
-    """`stored` with the operator's changes. A Decimal that was changed is a Decimal too."""
-    shown = as_plain(stored)
-    if not changes(shown, edited):
+def with_types(edited: Any, stored: Any, path: str = "", declared: Any = Any) -> Any:
+    """`stored` with the operator's changes. A Decimal that was changed is a Decimal too.
+
+    Where nothing is stored to go by, a value takes the type that is `declared` for its place.
+    """
+    if not changes(as_plain(stored), edited):
         return stored
     if isinstance(edited, dict) and (members := _members(stored)) is not None:
-        # A key that is no text, such as 7, was shown as one.
-        keys = dict(zip(shown, members, strict=True)) if isinstance(stored, Mapping) else {}
-        merged = {}
-        for name, item in edited.items():
-            key = keys.get(name, name)
-            is_new = key not in members
-            merged[key] = item if is_new else with_types(item, members[key], f"{path}.{name}")
-        return _rebuilt(stored, members, merged, path)
+        owner = declared if isinstance(stored, Mapping) else type(stored)
+        return _rebuilt(stored, members, _merged(edited, stored, members, path, owner), path)
     if isinstance(edited, list) and type(stored) in SEQUENCES:
-        return type(stored)(_items(edited, list(stored), path))
+        return type(stored)(_items(edited, list(stored), path, declared))
+    if stored is None:
+        return as_declared(edited, declared, path)
     if edited is None or type(stored) in JSON_TYPES:
         return edited
-    return _converted(edited, type(stored), path)
+    value = as_declared(edited, type(stored), path)
+    # The text of a time has only its offset, and not the name of its zone.
+    has_zone = isinstance(stored, datetime) and isinstance(stored.tzinfo, ZoneInfo)
+    return value.astimezone(stored.tzinfo) if has_zone and value.tzinfo else value
 
 
 def _members(value: Any) -> dict[Any, Any] | None:
@@ -50,15 +58,34 @@ def _members(value: Any) -> dict[Any, Any] | None:
     return value._asdict() if hasattr(value, "_asdict") else None
 
 
+def _merged(
+    edited: dict[str, Any], stored: Any, members: dict[Any, Any], path: str, owner: Any
+) -> dict[Any, Any]:
+    # A key that is no text, such as 7, was shown as one.
+    is_mapping = isinstance(stored, Mapping)
+    keys = dict(zip(as_plain(stored) if is_mapping else members, members, strict=True))
+    removed = [members[key] for name, key in keys.items() if name not in edited]
+    merged = {}
+    for name, item in edited.items():
+        place, declared = f"{path}.{name}", member_type(owner, name)
+        if name in keys:
+            merged[keys[name]] = with_types(item, members[keys[name]], place, declared)
+        else:  # its key may only have been renamed
+            same = [each for each in removed if not changes(as_plain(each), item)]
+            key = as_declared(name, key_type(owner), place)
+            merged[key] = _modelled_on(same or removed, item, place, declared)
+    return merged
+
+
 def _rebuilt(stored: Any, members: dict[Any, Any], merged: dict[Any, Any], path: str) -> Any:
     if isinstance(stored, Mapping):
         return merged
     kind = type(stored).__name__
     for name in members.keys() - merged.keys():
-        raise _misfit(f"{path}.{name}", f"it cannot be removed from a {kind}")
+        raise misfit(f"{path}.{name}", f"it cannot be removed from a {kind}")
     # A model's computed fields are shown too, and follow from the others.
     for name in merged.keys() - members.keys() - as_plain(stored).keys():
-        raise _misfit(f"{path}.{name}", f"a {kind} has no such field")
+        raise misfit(f"{path}.{name}", f"a {kind} has no such field")
     changed = {name: merged[name] for name, item in members.items() if merged[name] is not item}
     if isinstance(stored, BaseModel):
         return stored.model_copy(update=changed)
@@ -67,33 +94,70 @@ def _rebuilt(stored: Any, members: dict[Any, Any], merged: dict[Any, Any], path:
     return dataclasses.replace(stored, **changed)
 
 
-def _items(edited: list[Any], stored: list[Any], path: str) -> Iterator[Any]:
-    """Items may have been added, removed or moved, so each is paired with the one most like it."""
-    unused = dict(enumerate(map(as_plain, stored)))
-    pairs: dict[int, int] = {}
+def _items(edited: list[Any], stored: list[Any], path: str, declared: Any) -> Iterator[Any]:
+    """Items may have been added, removed or moved, so position alone does not pair them."""
+    kept = _unchanged(edited, stored, path)
+    unused = sorted({*range(len(stored))} - {*kept.values()})
+    is_in_place = len(edited) == len(stored) and all(new == old for new, old in kept.items())
+    has_new_items = len(edited) - len(kept) > len(unused)
+    models = stored if has_new_items else [stored[n] for n in unused]
     for index, item in enumerate(edited):
-        same = next((n for n, shown in unused.items() if not changes(shown, item)), None)
-        if same is not None:
-            pairs[index] = same
-            del unused[same]
-    for index, item in enumerate(edited):
-        if index not in pairs and unused:
-            pairs[index] = min(unused, key=lambda n: len(changes(unused[n], item)))
-            del unused[pairs[index]]
-        yield with_types(item, stored[pairs[index]], f"{path}.{index}") if index in pairs else item
+        place, item_type = f"{path}.{index}", member_type(declared, index)
+        if index in kept:
+            yield stored[kept[index]]
+        elif is_in_place:
+            yield with_types(item, stored[index], place, item_type)
+        else:
+            yield _modelled_on(models, item, place, item_type)
 
 
-def _converted(edited: Any, kind: type, path: str) -> Any:
-    try:
-        if kind is bytes:
-            return base64.b64decode(edited, validate=True)
-        return TypeAdapter(kind).validate_python(edited)
-    except Exception:  # the value does not fit, or pydantic does not know the type
-        raise _misfit(path, f"{brief(edited, 60)} cannot be made a {kind.__name__}") from None
+def _unchanged(edited: list[Any], stored: list[Any], path: str) -> dict[int, int]:
+    """From the place of each unchanged item in `edited`, to its place in `stored`."""
+    new, old = (
+        [json.dumps(i, sort_keys=True) for i in each] for each in (edited, as_plain(stored))
+    )
+    # After a removal, an equal item in the same place may well be the next one.
+    pairs = enumerate(zip(new, old, strict=False)) if len(new) >= len(old) else ()
+    kept = {index: index for index, (one, other) in pairs if one == other}
+    places: defaultdict[str, deque[int]] = defaultdict(deque)
+    for index, text in enumerate(old):
+        if index not in kept:
+            places[text].append(index)
+    for index, text in enumerate(new):
+        if index not in kept and places[text]:
+            _require_one_type([stored[n] for n in places[text]], f"{path}.{index}")
+            kept[index] = places[text].popleft()
+    return kept
 
 
-def _misfit(path: str, why: str) -> Refused:
-    return Refused(f"The edit does not fit: {path.lstrip('.') or 'the value'}: {why}.")
+def _modelled_on(models: list[Any], item: Any, path: str, declared: Any) -> Any:
+    """A value that has no certain original takes its types from the model that is most like it."""
+    fitting: dict[type, Any] = {}
+    for model in sorted(models, key=lambda model: len(changes(as_plain(model), item))):
+        if type(model) not in fitting and model is not None and _look_alike(as_plain(model), item):
+            with suppress(Refused):
+                fitting[type(model)] = with_types(item, model, path, declared)
+    _require_one_type([*fitting.values()], path)
+    if fitting:
+        return next(iter(fitting.values()))
+    kinds = {type(model) for model in models} - {*JSON_TYPES}
+    is_uniform = len(kinds) == 1 and all(type(model) in kinds for model in models)
+    return as_declared(item, kinds.pop() if is_uniform and declared is Any else declared, path)
+
+
+def _look_alike(shown: Any, item: Any) -> bool:
+    if isinstance(shown, dict) and isinstance(item, dict):
+        return not item.keys().isdisjoint(shown)
+    return isinstance(shown, type(item))
+
+
+def _require_one_type(values: list[Any], path: str) -> None:
+    if len(names := sorted({type(value).__name__ for value in values})) > 1:
+        raise misfit(
+            path,
+            f"it could be a {' or a '.join(names)}, which look alike here. Change values in their"
+            " places, without adding, removing or moving items",
+        )
 
 
 def answer_with_types(answer: Any, payload: Any) -> Any:
