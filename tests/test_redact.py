@@ -2,6 +2,7 @@
 
 import pytest
 
+from hitl_tui import settings
 from hitl_tui.redact import MASK, masked, masked_text, secret_fields, without_password
 
 SECRET = "Zq7vK2mXp9LwR4tYb6NcH8sDf3GjA5uE"
@@ -40,6 +41,7 @@ def test_a_field_is_judged_by_the_words_of_its_name():
         "ALTER ROLE ann PASSWORD '%s'",
         "<dbPassword>%s</dbPassword>",
         "Incorrect API key provided: %s",
+        "Request([(b'x-api-key', b'%s'), (b'accept', b'*/*')], fields=['key', 'value'])",
     ],
 )
 def test_only_the_secret_part_of_a_text_is_masked(text):
@@ -115,3 +117,22 @@ def test_a_long_text_that_almost_matches_everywhere_is_read_to_its_end(piece):
     """A pattern that rescanned the text from each place would not end."""
     text = piece * (300_000 // len(piece))
     assert masked_text(f"{text}\n. pwd={SECRET}").endswith(MASK)
+
+
+def test_a_pair_and_a_tuple_are_masked_by_their_name():
+    assert masked([["X-Api-Key", "abc"], ["Accept", "*/*"]]) == [
+        ["X-Api-Key", MASK],
+        ["Accept", "*/*"],
+    ]
+    assert masked_text("get(auth=('admin', 'abc'), timeout=5)") == f"get(auth={MASK}, timeout=5)"
+
+
+def test_a_secret_from_the_settings_is_masked_without_its_name(tmp_path):
+    (tmp_path / "hitl.toml").write_text("[graphs.g]\nconfigurable = {api_key = 'madeup91key'}")
+    (tmp_path / "langgraph.json").write_text('{"env": ".env"}')
+    (tmp_path / ".env").write_text(
+        "PAY_TOKEN=madeup90token\nDB_PASSWORD=postgres\nUSER_ID=madeup89id"
+    )
+    settings.load(config=str(tmp_path / "hitl.toml")).environment()
+    text = "401 for madeup91key, madeup90token and madeup89id on postgres"
+    assert masked_text(text) == f"401 for {MASK}, {MASK} and madeup89id on postgres"

@@ -7,10 +7,10 @@ Mask first and shorten afterwards: half of a token no longer has a token's form.
 import re
 from typing import Any
 
-from hitl_tui.redact.forms import MASK, masked_text
+from hitl_tui.redact.forms import MASK, learn_secrets, masked_text
 from hitl_tui.redact.names import is_secret_name
 
-__all__ = ["MASK", "masked", "masked_text", "secret_fields", "without_password"]
+__all__ = ["MASK", "learn_secrets", "masked", "masked_text", "secret_fields", "without_password"]
 
 # A lone address may have any character in its password, even those that end a URL in a sentence.
 _URL_PASSWORD = re.compile(r"\A((?:(?!://).)*+://[^/:]*+:).+(?=@)", re.DOTALL)
@@ -26,7 +26,8 @@ def masked(value: Any, name: str = "") -> Any:
     if isinstance(value, str):
         return masked_text(value)
     if isinstance(value, list):
-        return [masked(item) for item in value]
+        is_pair = len(value) == 2 and isinstance(value[0], str)  # such as a header
+        return [masked(item, value[0] if is_pair and n else "") for n, item in enumerate(value)]
     if isinstance(value, dict):
         # Headers and variables often come as {"name": "API_KEY", "value": ...}.
         label = str(value.get("name", value.get("key", "")))

@@ -5,6 +5,8 @@ it. So each pattern can begin only once in a word, and does not rescan what the 
 """
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from hitl_tui.redact.names import is_secret_name
 
@@ -41,6 +43,7 @@ _FORMS = re.compile(
 _NAMED = re.compile(
     r"""(?<![\w-])(?P<option>--)?(?P<name>[\w-]++)
     (?: (?P<quote>\\?["'])?\]?[ \t]*+(?P<sign>=>|=(?!=)|:(?!:|//))[ \t]*+
+      | (?P<pair>["'],[ ]?(?=b?["'][^"']*+["'][)\]]))  # as in the header ("x-api-key", "...")
       | (?(option)[ ](?!-)|(?!))
     )""",
     re.VERBOSE,
@@ -52,18 +55,32 @@ _IN_QUERY = re.compile(r"""[^\s&"']*""")
 _TO_SEMICOLON = re.compile(r"""[^\n;"']*""")
 _TO_LINE_END = re.compile(r"""[^\n"']*""")
 _TO_SPACE = re.compile(r"(?:\\ |\S)*")
-_BRACKET = re.compile(r"[\[\]{}]")
+_BRACKET = re.compile(r"[\[\]{}()]")
 _CLOSING = "\"')]},.;"
 _HEADERS_WITH_SPACES = ("authorization", "cookie")
 _SECRET_IN_QUERY = re.compile(r"sig|[\w-]*signature|appid", re.IGNORECASE)
 # "Unexpected token: <" and "Missing key: amount" are sentences, and not assignments.
 _COMMON_WORDS = ("key", "token", "auth", "pass", "pin", "credentials")
 _SHORTEST_TOKEN = 16
+# A path, or a password such as "postgres", turns up in too many harmless texts to be masked there.
+_DISTINCTIVE = re.compile(r"(?![/~.])(?:.{16}|(?=.{8})(?=.*\d)(?=.*\D))")
+_known: list[str] = []  # longest first, since one secret may contain another
 
 
 def masked_text(text: str) -> str:
     """The text with each secret in it replaced by MASK, and the rest as it was."""
+    for secret in _known:
+        text = text.replace(secret, MASK)
     return _mask_named_values(_FORMS.sub(_mask_group, text))
+
+
+def learn_secrets(variables: Mapping[str, Any]) -> None:
+    """From now on these values are masked wherever they turn up, even without their names."""
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            learn_secrets(value)
+        elif isinstance(value, str) and is_secret_name(name) and _DISTINCTIVE.match(value):
+            _known[:] = sorted({*_known, value}, key=len, reverse=True)
 
 
 def _mask_group(match: re.Match[str]) -> str:
@@ -92,11 +109,13 @@ def _secret_after(named: re.Match[str]) -> tuple[int, int] | None:
     in_query = before in ("?", "&") and named["sign"] == "="
     if not (is_secret_name(name) or (in_query and _SECRET_IN_QUERY.fullmatch(name))):
         return None
+    if named["pair"] and name.lower() in _COMMON_WORDS:  # as in the list ["key", "value"]
+        return None
     if in_query:
         return _span(_IN_QUERY, text, start)
     if quoted := _QUOTED.match(text, start):
         start, end = quoted.span(quoted.lastindex or 0)
-    elif text.startswith(("{", "["), start):
+    elif text.startswith(("{", "[", "("), start):
         end = _end_of_brackets(text, start)
     elif before == ";" and named["sign"] == "=":
         end = _span(_TO_SEMICOLON, text, start)[1]
@@ -119,7 +138,7 @@ def _span(pattern: re.Pattern[str], text: str, start: int) -> tuple[int, int]:
 def _end_of_brackets(text: str, start: int) -> int:
     depth = 0
     for bracket in _BRACKET.finditer(text, start):
-        depth += 1 if bracket[0] in "[{" else -1
+        depth += 1 if bracket[0] in "[{(" else -1
         if not depth:
             return bracket.end()
     return len(text)

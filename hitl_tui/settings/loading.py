@@ -13,7 +13,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from hitl_tui.model import Model, Refused
-from hitl_tui.redact import without_password
+from hitl_tui.redact import learn_secrets, without_password
 from hitl_tui.settings.postgres_url import postgres_url
 from hitl_tui.settings.tables import GraphSettings, OwnFile, ServerFile, Settings, read_text
 from hitl_tui.stamp import file_stamp
@@ -67,6 +67,9 @@ class _Given:
             graph.path = graph.path or spec
         for name, spec in self.graphs.items():
             own.graphs.setdefault(name, GraphSettings()).path = spec
+        for graph in own.graphs.values():
+            learn_secrets(graph.model_dump(include={"configurable", "context", "headers"}))
+        learn_secrets(os.environ)
         if self.db and self.server:
             raise Refused("Give --db or --server, not both.")
         server = self.server or (None if self.db else own.server)

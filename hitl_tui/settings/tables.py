@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
 from hitl_tui.model import Model, Refused
-from hitl_tui.redact import secret_fields
+from hitl_tui.redact import learn_secrets, secret_fields
 from hitl_tui.stamp import file_stamp
 from hitl_tui.text import seconds_of
 
@@ -121,6 +121,7 @@ class Settings(OwnFile):
         env = self.project.env or {}
         given = _read_env_file(self.root / env) if isinstance(env, str) else env
         variables = {name: str(value) for name, value in given.items() if value is not None}
+        learn_secrets(variables)
         for name, value in variables.items():
             if "=" in name or "\0" in name + value:
                 raise Refused(
