@@ -126,7 +126,8 @@ class Desk(Reading):
             graph = self.graphs.require(thread, decision.graph)
             plan = await self.plan(thread, pause, decision)
             if expected is not None and plan.action != expected:
-                raise Stale(f"This decision would now do something else: it {plan.says}.")
+                does = plan.words or f"sends {plan.says}"
+                raise Stale(f"This decision would now do something else: it {does}.")
             if plan.needs_force and not decision.force:
                 raise NeedsForce(f"{plan.needs_force} To go on, add --force.")
             if plan.warning:

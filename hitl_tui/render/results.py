@@ -19,7 +19,7 @@ SIGNS = {
 }
 WORDS = {
     "changed": "not delivered: the request changed",
-    "stale": "not delivered",
+    "stale": "stale, not sent",
     "refused": "not sent",
     "collided": "collided with the application",
 }
@@ -55,7 +55,9 @@ def result_lines(result: Result) -> Iterator[Line]:
 def sent_in_brief(entry: Entry) -> str:
     if entry.sealed:
         return "(encrypted)"
-    return brief(entry.action.value) if entry.action.kind == "resume" else f"({entry.action.kind})"
+    action = entry.action
+    sent = brief(action.value) if action.kind == "resume" else f"({action.kind})"
+    return f"{sent} with the state edit {brief(action.update)}" if action.update else sent
 
 
 def entry_lines(entry: Entry) -> Iterator[Line]:

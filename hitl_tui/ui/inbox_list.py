@@ -102,4 +102,6 @@ class InboxList(Frame):
             (f"{sign} ", f"bold {style}"),
             (countdown, "cyan"),
             (item.summary, "" if pause.kind in ("question", "breakpoint") else style),
+            # Only a question's summary tells one thread from another.
+            ("" if thread or pause.kind == "question" else f"  {one_line(pause.thread_id)}", "dim"),
         )

@@ -93,7 +93,8 @@ class Calls(Picker):
         label = (
             (cell(verdict.choice, 9), STYLES[verdict.choice]) if verdict else (cell("–", 9), "dim")
         )
-        note = verdict.message if verdict and verdict.message else brief(call.args, width)
+        args = verdict.args if verdict and verdict.choice == "edit" else call.args
+        note = verdict.message if verdict and verdict.message else brief(args, width)
         return Text.assemble(" ", label, one_line(call.name), "  ", (one_line(note), "dim"))
 
     def on_rows_moved(self) -> None:

@@ -120,5 +120,16 @@ async def test_a_pause_comes_back_when_its_decision_goes_stale(own_desk, operate
         [activity] = operator.app.session.outbox.activities
         activity.orders[0].decision = Decision(verb="approve", value="sure")
         operator.app.session.outbox.release(at_once=True)
-        await operator.sees("not delivered", "1 waiting", "ok?")
+        await operator.sees("stale, not sent", "1 waiting", "ok?")
     assert thread.effects == []
+
+
+async def test_no_toast_covers_a_dialog(own_desk, operate):
+    desk, _ = await paused(own_desk, "line", *asking("pay 5?"))
+    async with operate(desk, SMALL) as operator:
+        operator.app.notify("an earlier failure", timeout=600)
+        await operator.sees("an earlier failure")
+        await operator.press("space", "a")
+        await operator.sees("Approve 1 pause")
+        await until(lambda: operator.app.screen.query("Toast"))
+        assert [toast.display for toast in operator.app.screen.query("Toast")] == [False]
