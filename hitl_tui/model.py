@@ -102,7 +102,7 @@ class Ruling(Model):
     stop: bool = False
     after: float = 0  # seconds from the pause until it applies
     is_broken: bool = False
-    may_reject: bool = False  # it is a reject rule that was given a value of an unexpected type
+    may_reject: bool = False  # It gave no answer, and might have rejected.
 
 
 class Judgement(Model):

@@ -37,7 +37,7 @@ def first_line(error: Exception) -> str:
     return str(error).partition("\n")[0]
 
 
-def begin(db: psycopg.Connection[Any], sql: str) -> None:
+def begin(db: psycopg.Connection[Any], sql: str, seconds: float = WAIT_SECONDS) -> None:
     """A pooler with no free connection holds back a BEGIN, and psycopg would wait for ever."""
     wire, problem = db.pgconn, None
     wire.send_query(sql.encode())
@@ -45,10 +45,10 @@ def begin(db: psycopg.Connection[Any], sql: str) -> None:
         selector.register(wire.socket, selectors.EVENT_READ)
         while True:
             while wire.is_busy():
-                if not selector.select(WAIT_SECONDS):
+                if not selector.select(seconds):
                     db.close()
                     raise NoFreeConnection(
-                        f"no answer in {WAIT_SECONDS} seconds. If this address is a pooler, its"
+                        f"no answer in {seconds:.0f} seconds. If this address is a pooler, its"
                         " pool is full: each operator who is deciding needs three connections"
                     )
                 wire.consume_input()

@@ -42,7 +42,7 @@ async def watch(desk: Desk, once: bool) -> int:
             f"There is nothing to do: {desk.settings.file} has no rules, handlers or [notify]."
         )
     inbox, autopilot = await _open(desk)
-    status, problem, sending = 0, None, set[asyncio.Future[None]]()
+    status, said, sending = 0, set[str](), set[asyncio.Future[None]]()
 
     def report(order: Order, result: Result) -> None:
         nonlocal status
@@ -62,12 +62,18 @@ async def watch(desk: Desk, once: bool) -> int:
             await inbox.poll(now=once)
             if orders := await autopilot.step():
                 sending.add(asyncio.ensure_future(send_all(desk, orders, report)))
-            if problem != (problem := _problem(inbox, autopilot)):
-                _say(problem or "Live again.", err=True)
+            problem = _problem(inbox, autopilot)
+            if problem and problem not in said:  # an outage may give two errors by turns
+                said.add(problem)
+                _say(problem, err=True)
+            elif said and not problem:
+                said.clear()
+                _say("Live again.", err=True)
             for pause in (p for p in autopilot.judged if p.judgement and p.judgement.why):
                 note = one_line(judgement_note(pause.judgement))
                 _say(f"{pause.id} {masked_summary(pause)}  {note}")
-            if once and was_idle and not orders and (problem or inbox.is_classified):
+            is_stuck = inbox.problem or autopilot.problem
+            if once and was_idle and not orders and (is_stuck or inbox.is_classified):
                 await people.tell(for_people)
                 return status or (2 if problem else 0)
             if not once:
@@ -85,7 +91,9 @@ async def watch(desk: Desk, once: bool) -> int:
 def _problem(inbox: Inbox, autopilot: Autopilot) -> str | None:
     if inbox.problem:
         return f"Not live: {inbox.problem}"
-    return autopilot.problem and f"Rules have stopped: {autopilot.problem}"
+    if autopilot.problem:
+        return f"Rules have stopped: {autopilot.problem}"
+    return autopilot.desk.graphs.problem if autopilot.desk.judge.has_policy else None
 
 
 def _verdict(judgement: Judgement | None) -> str:

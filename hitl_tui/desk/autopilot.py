@@ -11,7 +11,7 @@ from hitl_tui.desk.inbox import Inbox
 from hitl_tui.model import Judgement, Pause, Refused, Result
 
 CHECK_SECONDS = 1.0  # how often an idle desk looks for changed files
-LONGEST_RETRY = 60  # in seconds, after a refusal, which may have been a lock or broken code
+FIRST_RETRY, LONGEST_RETRY = 2, 60  # in seconds, after a refusal or a failure to load
 NEVER = datetime.max.replace(tzinfo=UTC)
 
 
@@ -31,6 +31,7 @@ class Autopilot:
         self._next_review = NEVER
         self._looked_at: datetime | None = None
         self._checked_at, self._loaded_at = -CHECK_SECONDS, time.monotonic()
+        self._patience = FIRST_RETRY
 
     async def step(self, keep: bool = True) -> list[Order]:
         """The decisions that have become due. The caller sends them, and reports each."""
@@ -61,12 +62,12 @@ class Autopilot:
         await desk.freshness.ensure()
         if not desk.judge.has_policy:
             return
-        # What a graph lacks may be a file that is not there yet, and so cannot be watched.
-        is_broken = any(
-            desk.graphs.shapes[n].problem for n in desk.graphs.shapes.keys() & desk.graphs.names
-        )
-        if is_broken and time.monotonic() - self._loaded_at > LONGEST_RETRY:
+        # What is lacking may be a package that is not there yet, and so cannot be watched.
+        if not (self.problem or desk.graphs.problem):
+            self._loaded_at, self._patience = time.monotonic(), FIRST_RETRY
+        elif time.monotonic() - self._loaded_at > self._patience:
             self._loaded_at = time.monotonic()
+            self._patience = min(2 * self._patience, LONGEST_RETRY)
             desk.freshness.reload_code()
         await desk.graphs.load()
         await desk.judge.check()
@@ -128,7 +129,7 @@ class Autopilot:
         judgement.decision, self._seen = None, None
         if result:
             self._refusals[pause.id] += 1
-            seconds = min(2 ** self._refusals[pause.id], LONGEST_RETRY)
+            seconds = min(FIRST_RETRY ** self._refusals[pause.id], LONGEST_RETRY)
             judgement.why = f"{order.by}: {result.detail}"
             judgement.review_at = datetime.now(UTC) + timedelta(seconds=seconds)
 

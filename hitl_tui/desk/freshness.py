@@ -30,11 +30,14 @@ class Freshness:
 
     async def _read_settings(self) -> None:
         settings, fresh = self._settings, self._settings.read_again()
+        for path, stamp in settings.stamps.items():
+            if stamp and path in fresh.stamps and not fresh.stamps[path]:
+                raise Refused(f"{path} is gone. Put it back, or start hitl-tui again.")
         if fresh.address != settings.address:
             raise Refused(f"{settings.file} now names another database. Start hitl-tui again.")
         fresh.environment()  # so that a file which cannot be read is found before any change
         self._judge.take_rules(fresh)
         vars(settings).update(vars(fresh))  # every part of the desk shares this one object
-        if self._graphs.runner.have_settings_changed():
+        if self._graphs.problem or self._graphs.runner.have_settings_changed():
             self.reload_code()
         await self._graphs.find_names()

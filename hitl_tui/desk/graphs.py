@@ -38,6 +38,14 @@ class Graphs:
     def are_loaded(self) -> bool:
         return self._loaded.issuperset(self.names)
 
+    @property
+    def problem(self) -> str | None:
+        """Why the first graph that does not load fails."""
+        for name in self.names:
+            if name in self.shapes and (problem := self.shapes[name].problem):
+                return f"The graph {name} does not load. {problem}"
+        return None
+
     async def find_names(self) -> None:
         self.names = await self.runner.graph_names()
         for name in self.names:

@@ -10,7 +10,7 @@ from hitl_tui.conventions import calls_of
 from hitl_tui.desk.reading import Reading
 from hitl_tui.model import Entry, Judgement, Pause, Refused, Ruling, State, Task, Thread
 from hitl_tui.policy.combine import combine
-from hitl_tui.policy.handlers import Handler, consult
+from hitl_tui.policy.handlers import Handler, consult, no_answer
 from hitl_tui.settings import Settings
 
 if TYPE_CHECKING:
@@ -162,11 +162,7 @@ class Judge:
                     given = await asyncio.wait_for(asking, seconds + 5)
                     found.append(given and Ruling(**given))
                 except (Refused, TimeoutError) as error:
-                    found.append(
-                        Ruling(
-                            action="ask", by=f"handler: {spec}", message=str(error) or "it hangs"
-                        )
-                    )
+                    found.append(no_answer(f"handler: {spec}", str(error) or "it hangs"))
         return [ruling for ruling in found if ruling]
 
     async def before_approval(self, waiting: Sequence[Waiting], with_handlers: bool) -> None:

@@ -54,7 +54,8 @@ def _at(pause: Pause, rulings: list[list[Ruling]], waited: float) -> Judgement:
             judgement.decision = Decision(verb="answer", value=value_)
     unfilled = [r for n, each in enumerate(rulings) if n not in judgement.filled for r in each]
     due = [ruling for ruling in unfilled if ruling.after <= max(waited, 0)]
-    rejecting = (ruling.by for ruling in due if ruling.action == "reject" or ruling.may_reject)
+    rejecting = [ruling.by for ruling in due if ruling.action == "reject"]
+    rejecting += [f"{r.by}, which might reject it ({r.message})" for r in due if r.may_reject]
     judgement.rejected_by = ", ".join(dict.fromkeys(rejecting))
     return judgement
 

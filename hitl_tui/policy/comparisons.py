@@ -1,12 +1,18 @@
 """Makes a rule's comparisons fail, where CEL's own answer could let an approval through.
 
-To CEL, `"7" == 7` is simply false, though the tool will take "7" for 7. And `amount < 50` is true
-of -9000. So each comparison is rewritten to raise in such a case, which leaves it to a person.
+To CEL, `"7" == 7` is simply false, though the tool will take "7" for 7. `"1000.00" < "50.00"` is
+true, though both are Decimals to the graph. And `amount < 50` is true of -9000. So each comparison
+is rewritten to raise in such a case, which leaves it to a person.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
 from functools import partial
+from operator import eq, ge, gt, le, lt
 from typing import Any
 
 from hitl_tui.text import brief
@@ -20,25 +26,19 @@ _TOKEN = re.compile(
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _SEPARATORS = ("&&", "||", "?", ":", ",")  # all that binds more loosely than a comparison
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!=", "in": ""}
-_NUMBER = re.compile(r"-? ?\d[\d.]*(?:[eE][+-]?\d+)?u?")
+_ORDERS = {"<": lt, "<=": le, ">": gt, ">=": ge}
+_COMPARISONS = (*_ORDERS, "==", "!=", "in")
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,9})?")
+_WORDS = re.compile(r"""(["'])[^\d\\"']*\1""")  # a text literal that cannot be a number or a time
 _ALWAYS_TEXT = ("graph", "node", "thread_id", "kind", "tool")
 _NAMES = {str: "a text", bool: "a boolean", list: "a list", dict: "a map", type(None): "null"}
 DOUBT = "in doubt: "  # begins the text of every error raised here
 
 
 def strict(when: str, approves: bool) -> str:
-    """The same expression, to be evaluated with `FUNCTIONS`. It must be valid CEL."""
+    """The same expression, to be evaluated with `Comparisons`. It must be valid CEL."""
     tokens = [token for token in _TOKEN.findall(when) if not token.startswith("//")]
-    bounded: set[str] = set()
-
-    def note_bound(left: str, operator: str, right: str) -> str:
-        if operator in (">", ">=", "<", "<="):
-            bounded.add(left if operator[0] == ">" else right)
-        return f"{left} {operator} {right}"
-
-    _rewritten(iter(tokens), note_bound)
-    return _rewritten(iter(tokens), partial(_comparison, approves, bounded))
+    return _rewritten(iter(tokens), partial(_comparison, approves))
 
 
 def _rewritten(
@@ -54,7 +54,7 @@ def _rewritten(
             break
         if token in _CLOSERS:
             operand += token + _rewritten(tokens, compare, _CLOSERS[token]) + _CLOSERS[token]
-        elif token in _MIRRORED:
+        elif token in _COMPARISONS:
             left, operator, operand = so_far(), token, ""
         elif token in _SEPARATORS:
             done, operator, operand = f"{done}{so_far()} {token} ", "", ""
@@ -63,31 +63,57 @@ def _rewritten(
     return done + so_far()
 
 
-def _comparison(approves: bool, bounded: set[str], a: str, operator: str, b: str) -> str:
+def _comparison(approves: bool, a: str, operator: str, b: str) -> str:
+    """The usual case of each stays inside CEL, since a call back into Python is slow."""
     plain, flag = f"{a} {operator} {b}", str(approves).lower()
     if "null" in (a, b) or (a in _ALWAYS_TEXT and b.startswith(("'", '"'))):
         return plain
     if operator == "in":
         return f"(({plain}) || is_among({a}, {b}, {flag}))"
     if operator in ("==", "!="):
-        # The usual case stays inside CEL, since a call back into Python is slow.
-        is_simple = f"type({a}) == type({b}) && !(type({a}) in [list, map])"
+        others = "list, map" if _WORDS.fullmatch(a) or _WORDS.fullmatch(b) else "list, map, string"
+        is_simple = f"type({a}) == type({b}) && !(type({a}) in [{others}])"
         return f"({is_simple} ? {plain} : {'!' * (operator == '!=')}is_equal({a}, {b}, {flag}))"
-    small, large = (a, b) if operator[0] == "<" else (b, a)
-    is_limit = _NUMBER.fullmatch(large) and not large.startswith("-") and large.strip("0.u")
-    if approves and is_limit and small not in bounded:
-        plain = f"({small} < 0 ? is_unbounded({small}) : {plain})"
-    return f"(type({a}) == type({b}) || are_alike({a}, {b}) ? {plain} : false)"
+    unknown = [side for side in (a, b) if not _NUMBER.fullmatch(side)]
+    # A rule that compares with zero or less was written with negative numbers in mind.
+    expects_negatives = any(float(side) <= 0 for side in (a, b) if side not in unknown)
+    tests = [f"type({side}) in [int, double]" for side in unknown]
+    # Any comparison with NaN is false, so both of these tests send it to Python.
+    tests += [f"{side} >= 0" if approves else f"{side} == {side}" for side in unknown]
+    notes = str(approves and not expects_negatives).lower()
+    is_simple = " && ".join(tests) or "true"
+    # A bound that is written out, as in `x >= -5`, must stay where it is when x is lowered.
+    movable = str([side in unknown for side in (a, b)]).lower()
+    return f'({is_simple} ? {plain} : is_ordered({a}, "{operator}", {b}, {movable}, {notes}))'
 
 
 def _name_of(value: Any) -> str:
     return "a number" if type(value) in (int, float) else _NAMES.get(type(value), "another type")
 
 
-def _are_alike(a: Any, b: Any) -> bool:
+def _meaning(text: str) -> Decimal | datetime | None:
+    """The number or the time that a text may stand for."""
+    if _NUMBER.fullmatch(text):
+        return Decimal(text)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    return None
+
+
+def _compared(a: Any, compare: Callable[[Any, Any], Any], b: Any) -> bool:
     if _name_of(a) != _name_of(b):
         raise ValueError(f"{DOUBT}it compares {_name_of(a)} with {_name_of(b)}")
-    return True
+    if any(isinstance(side, float) and math.isnan(side) for side in (a, b)):
+        raise ValueError(f"{DOUBT}it compares NaN")
+    result = bool(compare(a, b))
+    if isinstance(a, str) and None not in (meant := (_meaning(a), _meaning(b))):
+        with suppress(TypeError):  # a number and a time, or a time with a zone and one without
+            if compare(*meant) != result:
+                way = "double()" if isinstance(meant[0], Decimal) else "timestamp()"
+                raise ValueError(
+                    f"{DOUBT}it compares {brief(a)} and {brief(b)} as texts: use {way}"
+                )
+    return result
 
 
 def _is_equal(a: Any, b: Any, approves: bool) -> bool:
@@ -96,12 +122,11 @@ def _is_equal(a: Any, b: Any, approves: bool) -> bool:
     is_distinct = any(side is None or isinstance(side, dict) for side in (a, b))
     if is_distinct and not approves and _name_of(a) != _name_of(b):
         return False
-    _are_alike(a, b)
-    if isinstance(a, dict):
+    if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(_is_equal(a[k], b[k], approves) for k in a)
-    if isinstance(a, list):
+    if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(partial(_is_equal, approves=approves), a, b))
-    return bool(a == b)
+    return _compared(a, eq, b)
 
 
 def _is_among(item: Any, items: Any, approves: bool) -> bool:
@@ -110,13 +135,36 @@ def _is_among(item: Any, items: Any, approves: bool) -> bool:
     return any(other is not None and _is_equal(item, other, approves) for other in items)
 
 
-def _is_unbounded(number: Any) -> bool:
-    raise ValueError(f"{DOUBT}{brief(number)} is negative, and the rule sets no lower bound")
+class Comparisons:
+    """The functions that a rewritten expression calls, and what they have met."""
 
+    def __init__(self) -> None:
+        self._negatives: set[float] = set()
+        self._lowered: float | None = None
+        self.functions: dict[str, Callable[..., Any]] = {
+            "is_equal": _is_equal,
+            "is_among": _is_among,
+            "is_ordered": self._ordered,
+        }
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "are_alike": _are_alike,
-    "is_equal": _is_equal,
-    "is_among": _is_among,
-    "is_unbounded": _is_unbounded,
-}
+    def evaluate(self, run: Callable[[], Any]) -> Any:
+        """An approve rule has no lower bound if it would match however low a negative number is."""
+        self._negatives, self._lowered = set(), None
+        result = run()
+        for negative in sorted(self._negatives) if result is True else ():
+            self._lowered = negative
+            if run() is True:
+                raise ValueError(
+                    f"{DOUBT}{brief(negative)} is negative, and the rule sets no lower bound"
+                )
+        return result
+
+    def _ordered(self, a: Any, operator: str, b: Any, movable: list[bool], notes: bool) -> bool:
+        result = _compared(a, _ORDERS[operator], b)
+        if _name_of(a) != "a number":
+            return result
+        if notes:
+            self._negatives.update(side for side in (a, b) if side < 0)
+        sides = zip((a, b), movable, strict=True)
+        a, b = (-math.inf if may_move and n == self._lowered else n for n, may_move in sides)
+        return bool(_ORDERS[operator](a, b))

@@ -37,15 +37,20 @@ def ask(why: str = "") -> Ruling:
     return Ruling(action="ask", message=why)
 
 
+def no_answer(by: str, why: str) -> Ruling:
+    """The handler may be a guard that would have rejected, so no bulk approval may pass it."""
+    return Ruling(action="ask", by=by, message=why, is_broken=True, may_reject=True)
+
+
 async def consult(handler: Handler, name: str, pause: Pause, seconds: float) -> Ruling | None:
     """A handler that raises, hangs or returns nonsense has asked for a person."""
     by = f"handler: {name}"
     try:
         given = await asyncio.wait_for(_call(handler, pause.model_copy(deep=True)), seconds)
     except TimeoutError:
-        return Ruling(action="ask", by=by, message=f"it gave no answer in {seconds:g} seconds")
+        return no_answer(by, f"it gave no answer in {seconds:g} seconds")
     except Exception as error:
-        return Ruling(action="ask", by=by, message=f"it raised {masked_text(repr(error))}")
+        return no_answer(by, f"it raised {masked_text(repr(error))}")
     if isinstance(given, Decision) and given.verb != "retry":
         for field in (name for name in FOR_PEOPLE if getattr(given, name)):
             return Ruling(action="ask", by=by, message=f"it set {field}, which only a person may")
@@ -59,7 +64,7 @@ async def consult(handler: Handler, name: str, pause: Pause, seconds: float) -> 
         )
     if given is None or isinstance(given, Ruling):
         return given and given.model_copy(update={"by": by})
-    return Ruling(action="ask", by=by, message=f"it returned {given!r}, not approve() or reject()")
+    return no_answer(by, f"it returned {given!r}, not approve() or reject()")
 
 
 async def _call(handler: Handler, pause: Pause) -> Any:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import cel
 
 from hitl_tui.conventions import calls_of
 from hitl_tui.model import Pause, Refused, Ruling, State
-from hitl_tui.policy.comparisons import DOUBT, FUNCTIONS, strict
+from hitl_tui.policy.comparisons import DOUBT, Comparisons, strict
 from hitl_tui.settings import RuleSettings
 
 VARIABLES = ("graph", "node", "thread_id", "kind", "value", "state", "tool", "args")
@@ -102,17 +103,17 @@ class Rules:
     def _matching(
         self, variables: dict[str, Any], blind: str | None, doubts: list[str]
     ) -> list[Ruling]:
-        found = []
-        context = cel.Context(variables, {"inside": self.inside, **FUNCTIONS})
+        found, comparisons = [], Comparisons()
+        context = cel.Context(variables, {"inside": self.inside, **comparisons.functions})
         for rule in self.rules:
             try:
                 if blind and rule.reads_state:
                     raise ValueError(f"part of the state cannot be read. {blind}")
-                matches = rule.program.execute(context)
+                matches = comparisons.evaluate(partial(rule.program.execute, context))
                 if matches is True:
                     found.append(rule.ruling)
                 elif matches is not False:
-                    raise TypeError("when is neither true nor false")
+                    raise TypeError(f"{DOUBT}when is neither true nor false")
             except Exception as error:
                 cause, is_about_type = _cause_of(error)
                 by, message = rule.ruling.by, f"it cannot be evaluated: {cause}"

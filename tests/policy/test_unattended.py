@@ -1,6 +1,7 @@
 """Rules and bulk decisions approve only what they were meant to, by what is on disk now."""
 
 import asyncio
+import os
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -60,6 +61,22 @@ def test_a_comparison_across_types_lets_no_approval_through(guard, given):
         ("50.5 >= value.x", -0.5, False),
         ("value.x < 50 && value.x > -10", -5, True),
         ("value.x < 0", -5, True),
+        ("value.x >= -5 && value.x < 50", -5, True),
+        ("value.x < (kind == 'question' ? 500 : 50)", -9000, False),
+        ("(value.x > 0 && value.x < 500) || value.x < 50", -9000, False),
+        ("value.x[0] < value.x[1]", [-9000, 50], False),
+        ("value.x[0] < value.x[1]", [9, 50], True),
+        ("!(value.x >= 25 * 2)", -9000, False),
+        ("!(value.x >= 50)", float("nan"), False),
+        ("!value.x.exists(n, n >= 50)", [5, -9000], False),
+        ("value.x[0] <= value.x[1]", ["1000.00", "50.00"], False),
+        ("value.x[0] > value.x[1]", ["9.00", "120.00"], False),
+        ("value.x[0] != value.x[1]", ["50.00", "50"], False),
+        ("value.x[0] < value.x[1]", ["2027-01-01T09:00Z", "2027-01-01T10:00+09:00"], False),
+        ("value.x[0] < value.x[1]", ["2027-01-01", "2027-01-02"], True),
+        ("value.x[0] < value.x[1]", ["ann", "bo"], True),
+        ("timestamp(value.x) < timestamp('2027-01-02T00:00:00Z')", "2027-01-01T00:00:00Z", True),
+        ("duration(value.x) < duration('1h') && size(value.x) < 9u", "5m", True),
     ],
 )
 def test_an_approve_rule_matches_only_what_it_plainly_says(when, given, is_approved):
@@ -186,6 +203,54 @@ async def test_changed_code_and_handlers_are_what_runs(tmp_path):
         write(tmp_path, "steps.py", "def pay(state): return {'item': 'the newest'}")
         await desk.decide(pause, APPROVE)
         assert (await desk.state("t")).values["item"] == "the newest"
+
+
+async def test_data_that_a_handler_read_on_import_is_read_again(tmp_path):
+    write(tmp_path, "g.py", "graph = make()")
+    (tmp_path / "blocked.txt").write_text("")
+    (tmp_path / "policy.py").write_text(
+        "from hitl_tui import approve, reject\nBLOCKED = open('blocked.txt').read().split()\n"
+        "def decide(p): return reject() if p.value in BLOCKED else approve(True)"
+    )
+    toml = "handlers = ['policy.py:decide']"
+    async with desk_in(tmp_path, {"graphs": {"g": "g.py:graph"}}, toml) as desk:
+        await desk.start("g", {"item": "eve"})
+        (tmp_path / "blocked.txt").write_text("eve")
+        await desk.start("g", {"item": "eve"})
+        assert sorted(entry.decision for entry in await desk.log()) == ["approve", "reject"]
+
+
+async def test_an_edit_that_keeps_a_file_s_size_and_second_is_loaded(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    write(tmp_path, "g.py", "import caps\ngraph = make(node=lambda state: {'item': caps.CAP})")
+    async with desk_in(tmp_path, {"graphs": {"g": "g.py:graph"}}) as desk:
+        for cap in (50, 10):
+            (tmp_path / "caps.py").write_text(f"CAP = {cap}")
+            os.utime(tmp_path / "caps.py", (0, 1_790_000_000 + cap / 100))
+            await desk.start("g", {"item": 0}, str(cap))
+            assert (await desk.state(str(cap))).values["item"] == cap
+
+
+async def test_rules_go_on_once_a_missing_module_is_there(tmp_path):
+    write(tmp_path, "g.py", "graph = make()")
+    toml = "handlers = ['policy.py:decide']"
+    (tmp_path / "policy.py").write_text("import newdep\ndef decide(p): return None")
+    async with desk_in(tmp_path, {"graphs": {"g": "g.py:graph"}}, toml) as desk:
+        watcher = Watcher(desk)
+        await desk.source.create()
+        await watcher.until(lambda: "newdep" in (watcher.autopilot.problem or ""))
+        (tmp_path / "newdep.py").touch()
+        await watcher.until(lambda: not watcher.autopilot.problem)
+
+        desk.settings.file.unlink()
+        await watcher.until(lambda: "is gone" in (watcher.autopilot.problem or ""))
+
+
+async def test_a_bulk_approval_does_not_pass_a_handler_that_gave_no_answer(own_desk):
+    desk = own_desk("", ["line"])
+    desk.judge.handlers.append(lambda pause: 1 / 0)
+    orders, [(_, error)] = await bulk(desk, await Case(desk, "line").app({"a": ["ask-bool ok?"]}))
+    assert (orders, "might reject it (it raised ZeroDivisionError" in str(error)) == ([], True)
 
 
 async def test_reloading_during_a_bulk_decision_loses_none(own_desk):

@@ -1,11 +1,30 @@
-"""Whether the project's code on disk is still the code that was loaded."""
+"""Whether the project's code, and the data that it read as it loaded, is still what is on disk."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib.machinery import SourceFileLoader
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
 from hitl_tui.runner.child.importing import is_project_file
 from hitl_tui.stamp import file_stamp
+
+_NOT_DATA = ("/proc/", "/sys/", "/dev/")
+is_noting: ContextVar[bool] = ContextVar("is_noting", default=False)
+
+
+@contextmanager
+def noting_data() -> Iterator[None]:
+    """A module keeps what it reads as it is imported, such as a list of blocked accounts."""
+    token = is_noting.set(True)
+    try:
+        yield
+    finally:
+        is_noting.reset(token)
 
 
 class LoadedFiles:
@@ -22,6 +41,16 @@ class LoadedFiles:
             return real(loader, name)
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
+        sys.addaudithook(self._note_data)
+
+    def _note_data(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and is_noting.get():
+            file, mode, flags = arguments
+            if mode and not isinstance(file, int) and not flags & (os.O_WRONLY | os.O_RDWR):
+                path = str(Path(os.fsdecode(file)).absolute())
+                is_data = not (path.startswith(_NOT_DATA) or ".pyc" in path)
+                if is_data and is_project_file(path):
+                    self._stamps.setdefault(path, file_stamp(path))
 
     def watch(self, spec: str) -> None:
         """A spec may name an installed package, or a file behind a link that a deploy moves."""
@@ -33,4 +62,9 @@ class LoadedFiles:
             self._packages.add(target.partition(".")[0])
 
     def have_changed(self) -> bool:
-        return any(file_stamp(path) != stamp for path, stamp in self._stamps.copy().items())
+        changed = [path for path, stamp in self._stamps.copy().items() if file_stamp(path) != stamp]
+        # Python would trust its bytecode if an edit kept the file's size and its second.
+        for source in (path for path in changed if path.endswith(".py")):
+            with suppress(OSError):
+                Path(cache_from_source(source)).unlink()
+        return bool(changed)

@@ -23,6 +23,7 @@ from hitl_tui.model import Refused, Shape
 from hitl_tui.runner.child import describe
 from hitl_tui.runner.child.checks import check_input
 from hitl_tui.runner.child.importing import Importer, build, explain
+from hitl_tui.runner.child.loaded_files import noting_data
 from hitl_tui.runner.child.needs import Needs, needs_of
 from hitl_tui.runner.child.server import on_main_thread
 from hitl_tui.runner.protocol import Job, Project
@@ -44,7 +45,11 @@ class Loader:
         self._made: dict[str, Any] = {}
 
     async def find(self, spec: str) -> Any:
-        return await on_main_thread(lambda: self.importer.find(spec))
+        def find() -> Any:
+            with noting_data():
+                return self.importer.find(spec)
+
+        return await on_main_thread(find)
 
     async def make(self, spec: str, kind: type) -> Any:
         if spec not in self._made:

@@ -1,6 +1,7 @@
 """The runner's connection to a PostgreSQL database."""
 
 import asyncio
+import random
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any, cast
@@ -59,7 +60,9 @@ class PostgresDatabase(Database):
     def _connect(self) -> Any:
         with self._explained():
             db = connect(self.path, row_factory=dict_row)
-            begin(db, "BEGIN; ROLLBACK")  # gives up if our leases have left a pool no connection
+            # Two operators' leases may fill a small pool, and stall the application too. One of
+            # them must give up soon, and before the other.
+            begin(db, "BEGIN; ROLLBACK", random.uniform(1.5, 3))
             return db
 
     def _is_open(self) -> bool:
