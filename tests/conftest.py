@@ -58,7 +58,7 @@ def node_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 async def node_desk(node_folder):
     names = "plain subgraph send functional breakpoints paying routed agent batched unreviewed"
-    names += " cached unsaved typed"
+    names += " cached unsaved typed handled"
     toml = "".join(f'[graphs.js_{name}]\npath = "zoo.mjs:{name}"\n' for name in names.split())
     async with open_desk(node_folder, toml, []) as desk:
         yield desk
@@ -168,3 +168,10 @@ def operate(monkeypatch):
         await asyncio.wait_for(app.session.outbox.close(), 30)
 
     return open_app
+
+
+def pytest_collection_modifyitems(items):
+    """Whatever needs an Agent Server is slow, since its queue looks for work only now and then."""
+    for item in items:
+        if "server_desk" in (*item.fixturenames, *item.name.replace("[", ":").split(":")):
+            item.add_marker("slow")

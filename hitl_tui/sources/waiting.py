@@ -108,7 +108,7 @@ class _Walk:
         found: list[Pause] = []
         idle: list[TaskRows] = []
         for task in nodes:
-            if task.finished or (task.handled and any(t.next is None for t in nodes)):
+            if task.finished or (task.handled and any(map(_is_error_handler, tasks))):
                 continue
             mine = [call for call in calls if call.node == task.node and _is_under(call, task)]
             pauses = list(self._task(level, task, mine, inner, within))
@@ -260,6 +260,11 @@ def _doubt(pauses: list[Pause], doubt: Doubt) -> None:
 def _is_our_fork(level: Snapshot) -> bool:
     """It runs its first nodes at once, whatever breakpoint stands before them."""
     return ENTRY in level.metadata and level.metadata.get("source") == "fork"
+
+
+def _is_error_handler(task: TaskRows) -> bool:
+    """JavaScript stores no paths, so there a handler is known only by the output that it left."""
+    return task.next is None and (not task.is_call if task.path else task.finished)
 
 
 def _own_questions(task: TaskRows, calls: list[TaskRows], has_subgraph: bool) -> list[Question]:

@@ -15,7 +15,7 @@ from hitl_tui.desk.inbox import Inbox
 from hitl_tui.desk.plan import NeedsForce
 from hitl_tui.model import Decision, Refused
 from hitl_tui.runner.child.values import as_plain
-from tests.helpers import PATIENCE, Case, chat
+from tests.helpers import PATIENCE, Case, chat, hitl
 from tests.policy.test_rules import judged, rule
 from tests.runner.test_loading import desk_in, write
 
@@ -302,3 +302,12 @@ async def test_a_backlog_waits_to_be_released_and_arrivals_do_not(own_desk):
     assert old.effects == []
     watcher.autopilot.release(order.pause for order in watcher.autopilot.backlog)
     await watcher.until(lambda: old.effects)
+
+
+async def test_one_look_fails_if_a_graph_does_not_load(tmp_path):
+    write(tmp_path, "g.py", "graph = make()")
+    async with desk_in(tmp_path, {"graphs": {"g": "g.py:graph"}}) as desk:
+        await desk.start("g", {"item": 1})
+    (tmp_path / "hitl.toml").write_text(rule("reject"))
+    write(tmp_path, "g.py", "def (")
+    assert "SyntaxError" in hitl("watch", "--once", cwd=tmp_path, status=2).stderr

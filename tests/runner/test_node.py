@@ -149,3 +149,12 @@ async def test_a_module_may_not_run_its_graph_on_import_and_is_reloaded_once_men
         assert await desk.threads() == []
         (tmp_path / "script.mjs").write_text("")
         assert (await desk.start("js_g", {"scripts": {}})).outcome == "finished"
+
+
+async def test_an_error_handler_that_has_finished_does_not_run_again(node_desk):
+    thread = Case(node_desk, "js_handled").set("down")
+    await thread.start(a=["ask ok?"], b=["fail-if down"], after=["do refund"])
+    assert await thread.waiting() == [("question", "ok?")]
+    assert (await thread.answer("ok?", True)).outcome == "finished"
+    assert thread.effects == ["refund", ["ok?", True]]
+    assert sorted((await node_desk.state(thread.id)).values["log"]) == ["a", "after"]

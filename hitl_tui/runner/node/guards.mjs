@@ -40,6 +40,12 @@ hooks.interrupt = (real, value, ...options) => {
 
 hooks.nextId = (loop) => loop.checkpointer?.run?.nextId();
 
+// On a resume, LangGraph would run every error handler of the step again, finished or not.
+hooks.keepFinishedHandlers = (loop) => {
+  const handlers = Object.entries(loop.tasks).filter(([, task]) => loop.isErrorHandlerNode(String(task.name)));
+  if (loop.checkpointer?.run) loop._reapplyWritesToSucceededNodes(Object.fromEntries(handlers));
+};
+
 // A cached result would answer a question with another thread's answer, past every guard.
 hooks.bypassCache = (loop) => {
   const run = loop.cache && loop.checkpointer?.run;

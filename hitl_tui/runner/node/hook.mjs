@@ -17,6 +17,7 @@ const CHANGES = [
   ],
   ["run", "langgraph/dist/pregel/loop", "static async initialize(params) {", before("write", "params.checkpointer")],
   ["cache", "langgraph/dist/pregel/loop", "async _matchCachedWrites() {", before("bypassCache", "this")],
+  ["handlers", "langgraph/dist/pregel/loop", "this._resumeErrorHandlersIfApplicable();", before("keepFinishedHandlers", "this")],
   ["ids", "langgraph/dist/pregel/loop", "id: exiting ? this.checkpoint.id : void 0", `id: exiting ? this.checkpoint.id : ${call("nextId", "this")}`],
   ["update", "langgraph/dist/pregel/index", "async bulkUpdateState(startConfig, supersteps) {", before("write", "this.checkpointer")],
   ["delete", "dist/index", "async deleteThread(threadId) {", before("write", "this")],
