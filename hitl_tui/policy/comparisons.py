@@ -29,7 +29,7 @@ _SEPARATORS = ("&&", "||", "?", ":", ",")  # all that binds more loosely than a 
 _ORDERS = {"<": lt, "<=": le, ">": gt, ">=": ge}
 _COMPARISONS = (*_ORDERS, "==", "!=", "in")
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,9})?")
-_WORDS = re.compile(r"""(["'])[^\d\\"']*\1""")  # a text literal that cannot be a number or a time
+_TEXT = re.compile(r"""(["'])([^\\"']*)\1""")
 _ALWAYS_TEXT = ("graph", "node", "thread_id", "kind", "tool")
 _NAMES = {str: "a text", bool: "a boolean", list: "a list", dict: "a map", type(None): "null"}
 DOUBT = "in doubt: "  # begins the text of every error raised here
@@ -71,13 +71,13 @@ def _comparison(approves: bool, a: str, operator: str, b: str) -> str:
     if operator == "in":
         return f"(({plain}) || is_among({a}, {b}, {flag}))"
     if operator in ("==", "!="):
-        others = "list, map" if _WORDS.fullmatch(a) or _WORDS.fullmatch(b) else "list, map, string"
-        is_simple = f"type({a}) == type({b}) && !(type({a}) in [{others}])"
+        is_simple = _is_plainly_comparable(a, b) or _is_plainly_comparable(b, a)
+        is_simple = is_simple or f"type({a}) == type({b}) && !(type({a}) in [list, map, string])"
         return f"({is_simple} ? {plain} : {'!' * (operator == '!=')}is_equal({a}, {b}, {flag}))"
     unknown = [side for side in (a, b) if not _NUMBER.fullmatch(side)]
     # A rule that compares with zero or less was written with negative numbers in mind.
     expects_negatives = any(float(side) <= 0 for side in (a, b) if side not in unknown)
-    tests = [f"type({side}) in [int, double]" for side in unknown]
+    tests = [*map(_is_number, unknown)]
     # Any comparison with NaN is false, so both of these tests send it to Python.
     tests += [f"{side} >= 0" if approves else f"{side} == {side}" for side in unknown]
     notes = str(approves and not expects_negatives).lower()
@@ -85,6 +85,18 @@ def _comparison(approves: bool, a: str, operator: str, b: str) -> str:
     # A bound that is written out, as in `x >= -5`, must stay where it is when x is lowered.
     movable = str([side in unknown for side in (a, b)]).lower()
     return f'({is_simple} ? {plain} : is_ordered({a}, "{operator}", {b}, {movable}, {notes}))'
+
+
+def _is_number(side: str) -> str:
+    return f"(type({side}) == int || type({side}) == double)"
+
+
+def _is_plainly_comparable(side: str, literal: str) -> str:
+    """A quick test that CEL's own `==` is right. It is empty unless `literal` is a simple one."""
+    if _NUMBER.fullmatch(literal):
+        return _is_number(side)
+    text = _TEXT.fullmatch(literal)
+    return f"type({side}) == string" if text and _meaning(text[2]) is None else ""
 
 
 def _name_of(value: Any) -> str:
