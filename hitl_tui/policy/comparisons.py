@@ -12,7 +12,7 @@ from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from operator import eq, ge, gt, le, lt
+from operator import add, eq, ge, gt, le, lt, mul, sub, truediv
 from typing import Any
 
 from hitl_tui.text import brief
@@ -21,12 +21,13 @@ _TOKEN = re.compile(
     r"""//[^\n]*
     | [bB]?[rR](?:\"\"\".*?\"\"\"|'''.*?'''|"[^"]*"|'[^']*')
     | [bB]?(?:\"\"\"(?:\\.|.)*?\"\"\"|'''(?:\\.|.)*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')
-    | [=!<>]=|&&|\|\||\w+|\s+|.""",
+    | \d+(?:\.\d+)?[eE][+-]\d+|[=!<>]=|&&|\|\||\w+|\s+|.""",
     re.VERBOSE | re.DOTALL,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _SEPARATORS = ("&&", "||", "?", ":", ",")  # all that binds more loosely than a comparison
 _ORDERS = {"<": lt, "<=": le, ">": gt, ">=": ge}
+_ARITHMETIC = {"+": add, "-": sub, "*": mul, "/": truediv}
 _COMPARISONS = (*_ORDERS, "==", "!=", "in")
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,9})?")
 _TEXT = re.compile(r"""(["'])([^\\"']*)\1""")
@@ -44,23 +45,36 @@ def strict(when: str, approves: bool) -> str:
 def _rewritten(
     tokens: Iterator[str], compare: Callable[[str, str, str], str], end: str = ""
 ) -> str:
-    done, left, operator, operand = "", "", "", ""
+    done, left, operator = "", "", ""
+    terms = [""]  # of the operand being read: values at even places, and arithmetic signs between
 
     def so_far() -> str:
-        return compare(left, operator, operand.strip()) if operator else operand.strip()
+        operand = _arithmetic(terms)
+        return compare(left, operator, operand) if operator else operand
 
     for token in tokens:
         if token == end:
             break
         if token in _CLOSERS:
-            operand += token + _rewritten(tokens, compare, _CLOSERS[token]) + _CLOSERS[token]
+            terms[-1] += token + _rewritten(tokens, compare, _CLOSERS[token]) + _CLOSERS[token]
         elif token in _COMPARISONS:
-            left, operator, operand = so_far(), token, ""
+            left, operator, terms = so_far(), token, [""]
         elif token in _SEPARATORS:
-            done, operator, operand = f"{done}{so_far()} {token} ", "", ""
+            done, operator, terms = f"{done}{so_far()} {token} ", "", [""]
+        elif token in (*_ARITHMETIC, "%") and terms[-1].strip(" \t\n-"):  # else it negates
+            terms += [token, ""]
         else:
-            operand += token
+            terms[-1] += token
     return done + so_far()
+
+
+def _arithmetic(terms: list[str]) -> str:
+    for signs in ("+-", "*/%"):  # the last of the weakest signs is the last to be worked out
+        for place in range(len(terms) - 2, 0, -2):
+            if (sign := terms[place]) in signs:
+                a, b = _arithmetic(terms[:place]), _arithmetic(terms[place + 1 :])
+                return f"({a} % {b})" if sign == "%" else f'calculated({a}, "{sign}", {b})'
+    return terms[0].strip()
 
 
 def _comparison(approves: bool, a: str, operator: str, b: str) -> str:
@@ -125,7 +139,28 @@ def _compared(a: Any, compare: Callable[[Any, Any], Any], b: Any) -> bool:
                 raise ValueError(
                     f"{DOUBT}it compares {brief(a)} and {brief(b)} as texts: use {way}"
                 )
+    elif isinstance(a, str) and compare is not eq and _have_unaligned_figures(a, b):
+        raise ValueError(f"{DOUBT}it compares the figures in {brief(a)} and {brief(b)} as texts")
     return result
+
+
+def _have_unaligned_figures(a: str, b: str) -> bool:
+    """As texts, "09:00" and "17:30" are in their true order, and "$1,000" and "$50" are not."""
+    shapes = [re.sub(r"\d", "0", text) for text in (a, b)]
+    return all("0" in shape for shape in shapes) and shapes[0] != shapes[1]
+
+
+def _calculated(a: Any, sign: str, b: Any) -> Any:
+    """CEL mixes no whole numbers with fractions, and takes 900 / 1000 for 0."""
+    kinds = {_name_of(a), _name_of(b)}
+    are_numbers_as_texts = kinds == {"a text"} and _NUMBER.fullmatch(a) and _NUMBER.fullmatch(b)
+    if len(kinds) > 1 or kinds == {"a boolean"} or are_numbers_as_texts:
+        raise ValueError(f"{DOUBT}it works out {brief(a, 30)} {sign} {brief(b, 30)}: use double()")
+    if sign == "/" and isinstance(a, int) and isinstance(b, int):
+        if a % b:
+            raise ValueError(f"{DOUBT}it would drop the remainder of {a} / {b}: use double()")
+        return a // b
+    return _ARITHMETIC[sign](a, b)
 
 
 def _is_equal(a: Any, b: Any, approves: bool) -> bool:
@@ -154,6 +189,7 @@ class Comparisons:
         self._negatives: set[float] = set()
         self._lowered: float | None = None
         self.functions: dict[str, Callable[..., Any]] = {
+            "calculated": _calculated,
             "is_equal": _is_equal,
             "is_among": _is_among,
             "is_ordered": self._ordered,

@@ -140,4 +140,4 @@ def _cause_of(error: Exception) -> tuple[str, bool]:
         return f"there is no {text}", False
     if DOUBT in text:
         return text.partition(DOUBT)[2].partition(". ")[0], True
-    return text.partition(". ")[0], False
+    return text.partition(". ")[0], text.startswith(("Function 'double'", "Function 'timestamp'"))

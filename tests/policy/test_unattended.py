@@ -5,7 +5,10 @@ import os
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+import cel
 import pytest
+from hypothesis import given, reject
+from hypothesis import strategies as st
 
 import hitl_tui
 from hitl_tui.desk.autopilot import Autopilot
@@ -75,12 +78,50 @@ def test_a_comparison_across_types_lets_no_approval_through(guard, given):
         ("value.x[0] < value.x[1]", ["2027-01-01T09:00Z", "2027-01-01T10:00+09:00"], False),
         ("value.x[0] < value.x[1]", ["2027-01-01", "2027-01-02"], True),
         ("value.x[0] < value.x[1]", ["ann", "bo"], True),
+        ("value.x[0] < value.x[1]", ["$1,000", "$50"], False),
+        ("value.x[0] < value.x[1]", ["10 days, 0:00:00", "2 days, 0:00:00"], False),
+        ("value.x[0] < value.x[1]", ["9h", "9m"], False),
+        ("value.x[0] < value.x[1]", ["09:00", "17:30"], True),
+        ("value.x / 1000 < 0.1", 900, False),
+        ("value.x / 1000.0 < 0.1", 90, True),
+        ("value.x / 100 == 9", 900, True),
+        ("value.x + value.x == '55'", "5", False),
+        ("value.x + '!' == 'a!' && [1] + [2] == [1, 2]", "a", True),
+        ("10 - value.x * 1.5 - -2 + 7 % 4 * 2 == 1.5e+1", 2, True),
+        ("timestamp(value.x) + duration('1h') > timestamp(value.x)", "2027-01-01T00:00:00Z", True),
         ("timestamp(value.x) < timestamp('2027-01-02T00:00:00Z')", "2027-01-01T00:00:00Z", True),
         ("duration(value.x) < duration('1h') && size(value.x) < 9u", "5m", True),
     ],
 )
 def test_an_approve_rule_matches_only_what_it_plainly_says(when, given, is_approved):
     assert bool(judged(("approve", when), value={"x": given}).decision) is is_approved
+
+
+def joined(parts, *signs):
+    pair = st.tuples(parts, st.sampled_from(signs), parts).map("".join)
+    return pair | pair.map("({})".format)
+
+
+NUMBERS = st.recursive(
+    st.sampled_from(["value.x", "-value.x", "value.all[1 - 1]", "size('a-b')", "2", "-3", "0x10"]),
+    lambda numbers: joined(numbers, " + ", "-", " - ", "*", " % "),
+    max_leaves=4,
+)
+TESTS = st.recursive(
+    st.tuples(NUMBERS, st.sampled_from([" < ", ">=", " == ", "!="]), NUMBERS).map("".join),
+    lambda tests: joined(tests, " && ", "||") | tests.map("!({})".format),
+    max_leaves=3,
+)
+
+
+@given(TESTS, st.integers(-5, 5))
+def test_whole_numbers_compare_as_they_do_in_plain_cel(when, x):
+    value = {"x": x, "all": [7]}
+    try:
+        expected = cel.evaluate(when, {"value": value})
+    except Exception:  # a remainder by zero
+        reject()
+    assert bool(judged(("reject", when), value=value).decision) is expected
 
 
 def test_a_guard_tells_null_and_a_map_from_a_text():
