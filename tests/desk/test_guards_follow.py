@@ -85,3 +85,14 @@ async def test_a_subgraph_that_ended_under_exit_durability_is_not_asked_again(ca
     with pytest.raises(NeedsForce, match="earlier subgraph call"):
         await thread.answer("b?", 2)
     assert ((await thread.decide("reject")).outcome, thread.effects) == ("stopped", [["a?", 1]])
+
+
+@pytest.mark.parametrize("failing", ["a", "b"])
+async def test_a_retry_policy_goes_on_with_the_subgraph_that_was_answered(case, failing):
+    script = {"a": ["ask ok?"], "b": [], "after": ["do pay"]}
+    script[failing] += ["fail-once down", "ask again?"]
+    thread = await case("retried").set("down").app(script)
+    assert (await thread.answer("ok?", 1)).outcome == "paused"
+    assert await thread.waiting() == [("question", "again?")]
+    assert (await thread.answer("again?", 2)).outcome == "finished"
+    assert thread.effects[-2:] == [["again?", 2], "pay"]

@@ -158,3 +158,13 @@ async def test_an_error_handler_that_has_finished_does_not_run_again(node_desk):
     assert (await thread.answer("ok?", True)).outcome == "finished"
     assert thread.effects == ["refund", ["ok?", True]]
     assert sorted((await node_desk.state(thread.id)).values["log"]) == ["a", "after"]
+
+
+async def test_a_fork_leaves_out_an_edit_that_was_made_at_its_step(node_desk):
+    thread = Case(node_desk, "js_paying")
+    await node_desk.start(thread.graph, {"scripts": {}, "amount": 5}, thread.id)
+    step = (await thread.pause()).checkpoint_id
+    await thread.decide("approve", update={"amount": 7000})
+    seen = await node_desk.thread(thread.id)
+    await node_desk.fork(seen, await node_desk.plan_fork(seen, step, None))
+    assert thread.effects == [7000, 5]

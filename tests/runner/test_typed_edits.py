@@ -1,20 +1,24 @@
 """Whatever an edit leaves alone reaches the graph as it was stored."""
 
 import json
+import operator
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from enum import Enum
-from typing import Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import BaseModel, SecretStr
+from langchain_core.messages import ToolMessage
+from langgraph.graph import StateGraph, add_messages
+from pydantic import BaseModel, Field, SecretStr
 
 from hitl_tui.conventions import convention_for
 from hitl_tui.model import Refused
+from hitl_tui.runner.child.checks import typed_for_channel
 from hitl_tui.runner.child.typed import answer_with_types, with_types
 from hitl_tui.runner.child.values import as_plain
 from hitl_tui.text import parse_json
@@ -94,6 +98,16 @@ class Row(TypedDict):
     due: date | None
 
 
+class Card(BaseModel):
+    kind: Literal["card"]
+    number: str = Field(alias="cardNumber")
+
+
+class Bank(BaseModel):
+    kind: Literal["bank"]
+    number: str
+
+
 ONE, TWO, BERLIN = Decimal("1.10"), Decimal("2.20"), ZoneInfo("Europe/Berlin")
 
 
@@ -119,6 +133,18 @@ ONE, TWO, BERLIN = Decimal("1.10"), Decimal("2.20"), ZoneInfo("Europe/Berlin")
             [{"k": "new", "v": ONE}, {"k": "VAT", "v": TWO}],
         ),
         (Charge(amount=ONE), Any, {"amount": "1.10", "fee": "2.20"}, Charge(amount=ONE, fee=TWO)),
+        (
+            Card(kind="card", cardNumber="1"),
+            Card | Bank,
+            {"kind": "bank", "number": "1"},
+            Bank(kind="bank", number="1"),
+        ),
+        (
+            Card(kind="card", cardNumber="1"),
+            Card | Bank,
+            {"kind": "card", "number": "2"},
+            Card(kind="card", cardNumber="2"),
+        ),
         ({"due": None}, Row, {"due": "2027-01-05"}, {"due": date(2027, 1, 5)}),
         (None, Row | None, {"due": "2027-01-05"}, {"due": date(2027, 1, 5)}),
         (
@@ -163,7 +189,6 @@ ITEMS = [
 ]
 
 
-@settings(derandomize=True, database=None, max_examples=200)
 @given(st.lists(st.sampled_from(ITEMS), min_size=2, max_size=5), st.data())
 def test_removing_items_gives_the_others_as_they_were_or_is_refused(stored, data):
     places = data.draw(st.sets(st.sampled_from(range(len(stored))), max_size=len(stored) - 1))
@@ -205,3 +230,47 @@ async def test_an_edited_approval_keeps_the_types_beside_the_edit(case):
     draft = convention_for((await thread.pause()).value).draft()
     await thread.decide("answer", value=edited(draft, "before", "after"))
     assert thread.stock_state().values["a"] == [Decimal("10.10"), "after"]
+
+
+def test_an_entry_that_a_reducer_replaces_keeps_its_types():
+    class State(TypedDict):
+        merged: Annotated[dict, operator.or_]
+        messages: Annotated[list, add_messages]
+
+    channels = StateGraph(State).channels
+    stored = {"order": {"total": ONE, "memo": "x"}, "fee": TWO}
+    edit = {"order": {"total": "1.10", "memo": "y"}, "note": "5"}
+    expected = {"order": {"total": ONE, "memo": "y"}, "note": "5"}
+    assert typed_for_channel("merged", edit, channels["merged"], stored) == expected
+    message = ToolMessage("before", id="m", tool_call_id="c", artifact=ONE)
+    [result] = typed_for_channel(
+        "messages", edited([message], "before", "after"), channels["messages"], [message]
+    )
+    assert (result.content, result.artifact) == ("after", ONE)
+
+
+async def test_a_field_can_be_edited_twice_at_one_step(case):
+    thread = case("line").set("down")
+    await thread.desk.start("line", {"b": ["fail-if down"]}, thread.id)
+    for script in (["do first", "fail-if down"], ["do second", "fail-if down"]):
+        assert (await thread.decide("retry", update={"b": script})).outcome == "failed"
+    thread.clear("down")
+    assert (await thread.decide("retry")).outcome == "finished"
+    assert thread.effects == ["first", "second", "second"]
+
+
+async def test_a_fork_runs_the_state_that_its_step_shows(case):
+    thread = await case("paying").app({"amount": 5})
+    desk, step = thread.desk, (await thread.pause()).checkpoint_id
+    await thread.decide("approve", update={"amount": 7000})
+
+    async def fork(checkpoint_id, update):
+        seen = await desk.thread(thread.id)
+        await desk.fork(seen, await desk.plan_fork(seen, checkpoint_id, update))
+
+    assert (await desk.state(thread.id, step)).values["amount"] == 5
+    await fork(step, None)
+    await fork(step, {"amount": 6})
+    assert thread.effects == [7000, 5, 6]
+    with pytest.raises(Refused, match="would undo the edit of amount"):
+        await fork((await desk.history(thread.id))[0].checkpoint_id, {"amount": 8})

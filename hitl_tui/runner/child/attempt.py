@@ -78,6 +78,8 @@ class Attempt:
     def _take_answer(self) -> None:
         job, pause = self.run.job, self.run.pause
         assert pause
+        if self.task.id == pause.task_id:  # an earlier try of this run may have stored the answer
+            del self.answers[pause.answers :]
         self.new_slot, place = len(self.answers), (pause.task_id, pause.answers)
         self.answers.append(job.action.value)
         self.shown[self.new_slot] = next(s for s in job.shown if (s.task_id, s.slot) == place)

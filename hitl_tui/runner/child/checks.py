@@ -2,17 +2,20 @@
 
 import copy
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from langgraph.channels import LastValue
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from hitl_tui.model import Pause, Refused
-from hitl_tui.runner.child.declared import as_declared
+from hitl_tui.runner.child.declared import BY_NAME, member_type
 from hitl_tui.runner.child.describe import input_keys, node_at
 from hitl_tui.runner.child.needs import can_relay_answer
 from hitl_tui.runner.child.typed import with_types
-from hitl_tui.sources.rows import NO_TASK
+from hitl_tui.runner.protocol import Job
+from hitl_tui.sources.rows import NO_TASK, START
 from hitl_tui.sources.snapshot import TRIGGERS
 
 
@@ -52,29 +55,49 @@ def check_relay(graph: Any, pause: Pause) -> None:
         )
 
 
-def checked_update(graph: Any, saver: Any, config: Any, update: dict[str, Any]) -> dict[str, Any]:
+def replaced_fields(graph: Any, job: Job) -> set[str]:
+    """The fields whose earlier edits, which are stored with the checkpoint, must not apply."""
+    if job.action.kind == "fork" and job.action.checkpoint_id != job.head:
+        # A past step is shown as it was before it was edited.
+        return {key for key in graph.channels if not key.startswith(TRIGGERS)}
+    return {key for key in job.action.update or () if type(graph.channels.get(key)) is LastValue}
+
+
+def checked_update(graph: Any, saver: Any, config: Any, job: Job) -> dict[str, Any]:
     """The edit as it is to be written, after a trial of it."""
+    update, replaced = job.action.update or {}, replaced_fields(graph, job)
     _check_keys(
         update, [key for key in graph.channels if not key.startswith(TRIGGERS)], "The state"
     )
     for key, value in update.items():
         _check_type(key, graph.channels[key], value)
     load = saver.get_tuple
-    stored = load(config).checkpoint["channel_values"]
+    saved = load(config)
+    stored = dict(saved.checkpoint["channel_values"])
+    if isinstance(stored.get(START), dict) and (lost := stored[START].keys() & update.keys()):
+        raise Refused(
+            f"The run's input comes after this step, and would undo the edit of {min(lost)}. Edit"
+            " the next step."
+        )
+    if config["configurable"]["checkpoint_id"] == job.head:
+        earlier = (write[1:] for write in saved.pending_writes if write[0] == NO_TASK)
+        stored |= {key: value for key, value in earlier if key in replaced}
     update = {
-        key: _typed(key, value, graph.channels[key], stored.get(key))
+        key: typed_for_channel(key, value, graph.channels[key], stored.get(key))
         for key, value in update.items()
     }
 
     def with_edit(config: Any) -> Any:
         saved = load(config)
         edit = [(NO_TASK, key, copy.deepcopy(value)) for key, value in update.items()]
-        return saved._replace(pending_writes=[*saved.pending_writes, *edit])
+        kept = [w for w in saved.pending_writes if not (w[0] == NO_TASK and w[1] in replaced)]
+        return saved._replace(pending_writes=[*kept, *edit])
 
     saver.get_tuple = with_edit
     trial = copy.copy(graph)
     trial.checkpointer = saver
     try:
+        saver.serde.dumps_typed(update)
         state = trial.get_state(config)
         for node in (trial.nodes[name] for name in state.next):
             if node.mapper:
@@ -86,14 +109,32 @@ def checked_update(graph: Any, saver: Any, config: Any, update: dict[str, Any]) 
     return update
 
 
-def _typed(key: str, value: Any, channel: Any, stored: Any) -> Any:
+def typed_for_channel(key: str, value: Any, channel: Any, stored: Any) -> Any:
     if type(channel) is LastValue:
         return with_types(value, stored, key, channel.UpdateType)
-    # What goes through a reducer is an addition to the field, and not an edited copy of it.
-    try:
-        return as_declared(value, channel.UpdateType, key)
-    except Refused:  # a reducer may take other forms than its field has, and the trial will tell
-        return value
+    # What goes through a reducer is an addition to the field. Only an entry that takes the place
+    # of a stored one, by its key or its id, is an edited copy.
+    if isinstance(value, dict) and isinstance(stored, Mapping):
+        same_keys = {name: item for name, item in stored.items() if str(name) in value}
+        return with_types(value, same_keys, key, channel.UpdateType)
+    if isinstance(value, list) and isinstance(stored, list):
+        by_id = {_id_of(item): item for item in stored if _id_of(item)}
+        item_type = member_type(channel.UpdateType, 0)
+        return [_added(key, item, by_id.get(_id_of(item)), item_type) for item in value]
+    return _added(key, value, None, channel.UpdateType)
+
+
+def _id_of(item: Any) -> str | None:
+    found = item.get("id") if isinstance(item, dict) else getattr(item, "id", None)
+    return None if found is None else str(found)
+
+
+def _added(key: str, value: Any, original: Any, declared: Any) -> Any:
+    """A reducer may take other forms than its field has, so only the trial can refuse a value."""
+    for model in (original, None):
+        with suppress(Refused):
+            return with_types(value, model, key, declared)
+    return value
 
 
 def _check_type(key: str, channel: Any, value: Any) -> None:
@@ -104,6 +145,6 @@ def _check_type(key: str, channel: Any, value: Any) -> None:
         except Exception:  # a type that pydantic does not know
             return
         try:
-            adapter.validate_json(json.dumps(value), strict=True)
+            adapter.validate_json(json.dumps(value), strict=True, **BY_NAME)
         except ValidationError as error:
             raise Refused(f"The edit does not fit: {_first_problem(error, key)}.") from None

@@ -1,6 +1,7 @@
 """Turns JSON that the operator has added into the type that the graph's code declares for it."""
 
 import base64
+import inspect
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -26,6 +27,9 @@ from hitl_tui.text import brief
 
 JSON_TYPES = (str, int, float, bool, NoneType, list, dict)
 SEQUENCES = (list, tuple, set, frozenset, deque)
+# A model's fields are shown by name, and not by alias. The project may have an old pydantic.
+_TAKES_NAMES = "by_name" in inspect.signature(TypeAdapter.validate_python).parameters
+BY_NAME: dict[str, Any] = {"by_name": True} if _TAKES_NAMES else {}
 
 
 def misfit(path: str, why: str) -> Refused:
@@ -68,6 +72,18 @@ def member_type(declared: Any, key: str | int) -> Any:
         return Any
 
 
+def is_other_member(value: Any, kind: type, declared: Any) -> bool:
+    """Whether an edit has made a value into another member of its union, as from Card to Bank."""
+    options = _options(declared)
+    if len(options) < 2 or kind not in options:
+        return False
+    try:
+        _converted(value, kind, "")
+    except Refused:
+        return True
+    return False
+
+
 def as_declared(value: Any, declared: Any, path: str) -> Any:
     options = _options(declared)
     if value is None or not options or any(kind in options for kind in (Any, object, type(value))):
@@ -101,10 +117,17 @@ def _converted(value: Any, kind: Any, path: str) -> Any:
             return base64.b64decode(value, validate=True)
         if _is_a(kind, BaseMessage):
             return convert_to_messages([value])[0]
-        converted = TypeAdapter(kind).validate_python(value)
+        converted = TypeAdapter(kind).validate_python(value, **BY_NAME)
     except Exception:  # the value does not fit, or pydantic does not know the type
         raise misfit(path, f"{brief(value, 60)} cannot be made a {name}") from None
     for change in changes(as_plain(converted), value) if isinstance(value, dict) else ():
-        if change.old is ABSENT:  # pydantic drops a field that it does not know
+        if change.old is ABSENT and not _is_alias(
+            converted, change.field
+        ):  # pydantic drops a field that it does not know
             raise misfit(f"{path}.{change.field}", f"a {name} has no such field")
     return converted
+
+
+def _is_alias(model: Any, name: str) -> bool:
+    fields = type(model).model_fields.values() if isinstance(model, BaseModel) else ()
+    return any(field.alias == name for field in fields)

@@ -5,7 +5,7 @@ import functools
 import langgraph.types
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
-from langgraph.pregel import _loop, _runner
+from langgraph.pregel import _loop, _retry, _runner
 
 from hitl_tui.runner.child import import_guard, step_guards, task_guards, tool_guards
 
@@ -15,6 +15,7 @@ def install() -> None:
         (langgraph.types, "interrupt", task_guards.bind_answer),
         (_runner, "run_with_retry", task_guards.run_task),
         (_runner, "arun_with_retry", task_guards.arun_task),
+        (_retry, "_reset_interrupt_counter", task_guards.next_try),
         (_loop, "prepare_next_tasks", step_guards.check_fit),
         (_loop, "create_checkpoint", step_guards.give_id),
         (_loop.PregelLoop, "__init__", import_guard.stop_run),

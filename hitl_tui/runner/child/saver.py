@@ -44,6 +44,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         self.written: set[str] = set()
         self.hidden = set(run.job.unrouted)
         self.drops_step = False
+        self.replaced_fields: set[str] = set()  # whose earlier edits are left out
+        self.rewrites_edits = False
         self.added_writes: Any = []  # loaded as if they were stored with the thread's head
 
     @property
@@ -85,7 +87,9 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             # An old bare answer would answer the next question too, and output that was
             # never routed would count as a finished task.
             is_bare_answer = task_id == NO_TASK and channel == RESUME
-            if not (is_bare_answer or (task_id in self.hidden and channel not in CONTROL)):
+            if task_id == NO_TASK and channel in self.replaced_fields and is_ours and not ns:
+                self.rewrites_edits = self.run.job.action.kind != "fork"
+            elif not (is_bare_answer or (task_id in self.hidden and channel not in CONTROL)):
                 visible.append((task_id, channel, value))
         if self.run.job.action.kind != "fork":
             self.run.stored |= stored
@@ -158,7 +162,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         # A crash between these would lose the output of a node that has had its effect.
         with self.run.storing(), self.database.one_commit():
             self._check_first_to_finish(config, task_id)
-            if task_id in self.hidden:
+            is_edit = task_id == NO_TASK and any(w[0] in self.replaced_fields for w in writes)
+            if task_id in self.hidden or (is_edit and self.rewrites_edits):
                 self.database.forget_output(config["configurable"], task_id)
             self.inner.put_writes(config, writes, task_id, task_path)
             channels = {channel for channel, _ in writes}

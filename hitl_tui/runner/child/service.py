@@ -131,9 +131,7 @@ class Service:
         where = {"checkpoint_id": job.action.checkpoint_id or job.head}
         config = config | {"configurable": config["configurable"] | where}
         saver = self._database.saver(graph.serde)
-        return await asyncio.to_thread(
-            checks.checked_update, graph.sample, saver, config, job.action.update
-        )
+        return await asyncio.to_thread(checks.checked_update, graph.sample, saver, config, job)
 
     async def run(self, job: Any) -> Any:
         """Only this result can say that nothing was sent. The desk takes any error for doubt."""
@@ -169,6 +167,7 @@ class Service:
             job.action.update = await self._update_of(job, graph, config)
             head = head._replace(id=job.head)
             saver = GuardedSaver(database, run, head, graph.serde, graph.secrets)
+            saver.replaced_fields = checks.replaced_fields(graph.sample, job)
             result = None
             try:
                 async with graph.open(config, context) as instance:

@@ -1,6 +1,7 @@
 """Guards on each task: only the decided one runs, and its answer reaches only what was shown."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import replace
@@ -53,6 +54,24 @@ def arun_task(real: Hook) -> Hook:
                     raise
 
     return arun
+
+
+def next_try(real: Hook) -> Hook:
+    """A retry policy's next try must go on with the subgraph that was answered.
+
+    LangGraph would start a new one, whose copy of the question no later resume can reach.
+    """
+
+    def reset(config: Any) -> Any:
+        config, attempt = real(config), attempt_of(config)
+        if attempt and attempt.run.enclosing_keys & keys_of(
+            attempt.task, place_of(attempt.task)[1]
+        ):
+            scratchpad = config["configurable"]["__pregel_scratchpad"]
+            object.__setattr__(scratchpad, "subgraph_counter", itertools.count().__next__)
+        return config
+
+    return reset
 
 
 @asynccontextmanager

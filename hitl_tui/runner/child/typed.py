@@ -21,6 +21,7 @@ from hitl_tui.runner.child.declared import (
     JSON_TYPES,
     SEQUENCES,
     as_declared,
+    is_other_member,
     key_type,
     member_type,
     misfit,
@@ -35,6 +36,8 @@ def with_types(edited: Any, stored: Any, path: str = "", declared: Any = Any) ->
     """
     if not changes(as_plain(stored), edited):
         return stored
+    if is_other_member(edited, type(stored), declared):
+        return as_declared(edited, declared, path)
     if isinstance(edited, dict) and (members := _members(stored)) is not None:
         owner = declared if isinstance(stored, Mapping) else type(stored)
         return _rebuilt(stored, members, _merged(edited, stored, members, path, owner), path)
@@ -45,9 +48,12 @@ def with_types(edited: Any, stored: Any, path: str = "", declared: Any = Any) ->
     if edited is None or type(stored) in JSON_TYPES:
         return edited
     value = as_declared(edited, type(stored), path)
+    if not (isinstance(stored, datetime) and stored.tzinfo):
+        return value
+    if value.tzinfo is None:
+        raise misfit(path, "this time needs its offset, such as +01:00")
     # The text of a time has only its offset, and not the name of its zone.
-    has_zone = isinstance(stored, datetime) and isinstance(stored.tzinfo, ZoneInfo)
-    return value.astimezone(stored.tzinfo) if has_zone and value.tzinfo else value
+    return value.astimezone(stored.tzinfo) if isinstance(stored.tzinfo, ZoneInfo) else value
 
 
 def _members(value: Any) -> dict[Any, Any] | None:

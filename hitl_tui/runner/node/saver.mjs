@@ -60,8 +60,10 @@ export function guardedSaver(graph, db, run) {
       for (const [task, ...write] of saved.pendingWrites) stored.set(task, [...(stored.get(task) ?? []), write]);
       if (job.action.kind !== "fork") for (const entry of stored) run.stored.set(...entry);
       // An old bare answer would answer the next question too; unrouted output would count as finished.
+      // A past step is shown, and so is forked, as it was before it was edited.
+      const isPast = job.action.kind === "fork" && job.action.checkpoint_id !== job.head;
       const isHidden = ([task, channel]) =>
-        task === NO_TASK ? channel === "__resume__" : hidden.has(task) && !CONTROL.includes(channel);
+        task === NO_TASK ? (isPast && !TRIGGER.test(channel)) || channel === "__resume__" : hidden.has(task) && !CONTROL.includes(channel);
       return { ...saved, pendingWrites: [...saved.pendingWrites.filter((write) => !isHidden(write)), ...this.addedWrites] };
     }
 
