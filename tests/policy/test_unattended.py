@@ -167,8 +167,8 @@ async def test_a_handler_s_edit_and_stop_are_carried_out(desk):
     edit = Decision(verb="approve", update={"amount": 50})
     await desk.start("paying", {"amount": 9000}, thread.id, handlers=[lambda _: edit])
     assert thread.effects == [50]
-    for given, outcome in (({"stop": True}, "stopped"), ({"force": True}, "paused")):
-        handler = lambda _, given=given: Decision(verb="reject", **given)  # noqa: E731
+    for fields, outcome in (({"stop": True}, "stopped"), ({"force": True}, "paused")):
+        handler = lambda _, fields=fields: Decision(verb="reject", **fields)  # noqa: E731
         result = await desk.start("line", {"a": ["ask-bool ok?"]}, handlers=[handler])
         assert result.outcome == outcome
 
