@@ -1,6 +1,8 @@
 """The guards hold wherever a run goes: caches, error handlers, and subgraphs of every kind."""
 
+import sqlite3
 import uuid
+from contextlib import closing
 
 import pytest
 from langgraph.types import Command
@@ -20,6 +22,18 @@ async def test_our_answer_is_not_cached_for_the_next_thread(case):
     script = {"a": [f"ask {(a := uuid.uuid4().hex)}"]}
     await (await case("cached").app(script)).answer(a, True)
     assert await (await case("cached").app(script)).waiting() == [("question", a)]
+
+
+async def test_a_question_that_was_never_stored_is_asked_and_not_taken_from_the_cache(case):
+    script = {"a": [f"ask {uuid.uuid4()}"]}
+    thread, other = await case("cached").app(script), await case("cached").app(script)
+    with closing(sqlite3.connect(thread.db)) as db, db:  # as if the application had crashed
+        db.execute(
+            "DELETE FROM writes WHERE thread_id = ? AND channel = '__interrupt__'", [thread.id]
+        )
+    await other.app(Command(resume=True))
+    result = await thread.decide("approve", force=True)
+    assert [pause.kind for pause in result.pauses] == ["question"]
 
 
 async def test_an_error_handler_that_has_finished_does_not_run_again(case):

@@ -10,7 +10,7 @@ NOTHING_SENT = ("refused", "stale")
 # "Moved on" is the log's word for a run whose operator was killed before it had an outcome.
 WARNINGS = ("collided", "unconfirmed", "moved on")
 RACE = "raced with the application, and the log says so"
-OWN_REPEAT = "repeated after the application's own run raised"
+OWN_LOSS = "followed a run of the application's that lost its own result"
 # The application ran a node that we had just run, while another question waited. The saver
 # drops its rows and it writes no checkpoint, so nothing in the database tells of it.
 IN_ONE_STEP = "raced beside a waiting question, leaving no trace"
@@ -64,7 +64,7 @@ class Story:
         if not (is_application(first) or is_application(second)):
             return "twice unasked"
         if first in {line["by"] for line in self.noted("raised")}:
-            return OWN_REPEAT  # it lost its own result, so the rows show a node that never ran
+            return OWN_LOSS  # so the rows show a node that never ran
         ours = [self.entries[name] for name in (first, second) if name in self.entries]
         if any(entry.outcome in WARNINGS for entry in ours or self.log):
             return RACE
@@ -111,7 +111,10 @@ class Story:
             if is_answer and outcome in ("finished", "paused") and entry.shown not in ran:
                 yield "misreported", f"{by} is {outcome}, and its answer was not used"
         if self.has_ended and any(entry.outcome == "stopped" for entry in self.log):
-            yield "misreported", "the log says stopped, and the last node ran"
+            enders = {effect["by"] for effect in self.effects if effect["effect"] == "last"}
+            losers = {line["by"] for line in self.noted("raised") if is_application(line["by"])}
+            kind = OWN_LOSS if enders <= losers else "misreported"
+            yield kind, "the log says stopped, and the last node ran"
 
     @property
     def has_ended(self):

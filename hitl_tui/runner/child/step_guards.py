@@ -112,6 +112,9 @@ def _bypass_cache(loop: Any) -> None:
     if run is None:
         return
     spared = run.job.held | {*run.job.action.tasks} | run.enclosing_keys
+    # A node that was cut short may have asked, though its question was never stored.
+    if run.pause and run.pause.kind != "breakpoint":
+        spared |= run.decided_keys
     for task in loop.tasks.values():
         has_asked = any(channel == INTERRUPT for channel, _ in run.stored.get(task.id, ()))
         is_unsaved = loop.checkpoint["id"] in run.unsaved_steps and not run.delivered

@@ -51,6 +51,8 @@ hooks.bypassCache = (loop) => {
   const run = loop.cache && loop.checkpointer?.run;
   if (!run) return;
   const spared = [...run.job.held, ...run.job.action.tasks, ...(run.pause?.within ?? []).map((task) => task.key)];
+  // A node that was cut short may have asked, though its question was never stored.
+  if (run.pause && run.pause.kind !== "breakpoint") spared.push(...run.pause.tasks.map((task) => task.key));
   for (const task of Object.values(loop.tasks)) {
     const keys = keysOf(task.config);
     const hasAsked = run.stored.get(task.id)?.some(([channel]) => channel === "__interrupt__");
