@@ -53,8 +53,10 @@ async def watch(desk: Desk, once: bool) -> int:
         _say(f"{what}: {masked_summary(order.pause)}  {ended}".rstrip())
 
     def for_people() -> list[Pause]:
-        pauses = (item.pause for item in inbox.items)
-        return [p for p in pauses if p.judgement and not p.judgement.decision and not p.archived]
+        pauses = [item.pause for item in inbox.items if not item.pause.archived]
+        if inbox.is_classified and not desk.judge.has_policy:
+            return pauses
+        return [pause for pause in pauses if pause.judgement and not pause.judgement.decision]
 
     try:
         while True:

@@ -27,14 +27,15 @@ class ResponseSchema(Convention):
         has_default = json_schema.has_default(part)
         is_needed = key in json_schema.required(self.schema, self.schema) and not has_default
         is_required = is_needed or key in (WHOLE, self._flag)
+        choices = json_schema.choices(part, self.schema)
         if is_required:
-            hint = json_schema.blank_for(part, self.schema)[1:-1]
+            hint = "" if choices else json_schema.blank_for(part, self.schema)[1:-1]
         else:
             hint = f"default: {brief(part['default'], 60)}" if has_default else "optional"
         return Field(
             key,
             key or self.summary(),
-            json_schema.choices(part, self.schema),
+            choices,
             is_required=is_required,
             is_text=self._is(key, "string"),
             hint=hint,

@@ -80,6 +80,8 @@ class Autopilot:
 
     async def _judge(self, keep: bool) -> list[Order]:
         inbox, judge, now = self.inbox, self.desk.judge, datetime.now(UTC)
+        if not (judge.has_policy or self._known):  # a large inbox would take a second for nothing
+            return []
         looked_before, self._looked_at = self._looked_at, now
         if not self._is_due():
             return []

@@ -167,7 +167,7 @@ class Fields(Picker):
         return VerticalScroll(*widgets, can_focus=False), self.preview
 
     def _widgets(self, field: Field) -> Iterable[Widget]:
-        hint = f"  {one_line(field.hint)}" if not (field.choices and field.is_required) else ""
+        hint = f"  {one_line(field.hint)}" if field.hint else ""
         yield Static(Text.assemble((one_line(field.label, 2000), "bold"), (hint, "dim")))
         if field.many:
             chosen = self.answers.get(field.key, ())
