@@ -97,6 +97,11 @@ class Application(Actor):
         except (psycopg.Error, sqlite3.Error) as error:
             self.note(thread_id, attempt, raised=type(error).__name__)
             await asyncio.sleep(0.1)
+        except RuntimeError as error:
+            # LangGraph refuses an answer that names no interrupt if it finds two, and runs nothing.
+            if "multiple pending interrupts" not in str(error):
+                raise
+            self.note(thread_id, attempt, turned_away=True)
         self.busy_flag(thread_id).unlink()
 
     @asynccontextmanager
