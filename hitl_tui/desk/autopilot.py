@@ -131,7 +131,7 @@ class Autopilot:
         judgement.decision, self._seen = None, None
         if result:
             self._refusals[pause.id] += 1
-            seconds = min(FIRST_RETRY ** self._refusals[pause.id], LONGEST_RETRY)
+            seconds = min(FIRST_RETRY * 2 ** (self._refusals[pause.id] - 1), LONGEST_RETRY)
             judgement.why = f"{order.by}: {result.detail}"
             judgement.review_at = datetime.now(UTC) + timedelta(seconds=seconds)
 

@@ -39,24 +39,22 @@ DOUBT = "in doubt: "  # begins the text of every error raised here
 def strict(when: str, approves: bool) -> str:
     """The same expression, to be evaluated with `Comparisons`. It must be valid CEL."""
     tokens = [token for token in _TOKEN.findall(when) if not token.startswith("//")]
-    return _rewritten(iter(tokens), partial(_comparison, approves))
+    return _rewritten(iter(tokens), approves)
 
 
-def _rewritten(
-    tokens: Iterator[str], compare: Callable[[str, str, str], str], end: str = ""
-) -> str:
+def _rewritten(tokens: Iterator[str], approves: bool, end: str = "") -> str:
     done, left, operator = "", "", ""
     terms = [""]  # of the operand being read: values at even places, and arithmetic signs between
 
     def so_far() -> str:
         operand = _arithmetic(terms)
-        return compare(left, operator, operand) if operator else operand
+        return _comparison(approves, left, operator, operand) if operator else operand
 
     for token in tokens:
         if token == end:
             break
         if token in _CLOSERS:
-            terms[-1] += token + _rewritten(tokens, compare, _CLOSERS[token]) + _CLOSERS[token]
+            terms[-1] += token + _rewritten(tokens, approves, _CLOSERS[token]) + _CLOSERS[token]
         elif token in _COMPARISONS:
             left, operator, terms = so_far(), token, [""]
         elif token in _SEPARATORS:

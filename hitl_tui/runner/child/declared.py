@@ -121,9 +121,8 @@ def _converted(value: Any, kind: Any, path: str) -> Any:
     except Exception:  # the value does not fit, or pydantic does not know the type
         raise misfit(path, f"{brief(value, 60)} cannot be made a {name}") from None
     for change in changes(as_plain(converted), value) if isinstance(value, dict) else ():
-        if change.old is ABSENT and not _is_alias(
-            converted, change.field
-        ):  # pydantic drops a field that it does not know
+        # Pydantic drops a field that it does not know.
+        if change.old is ABSENT and not _is_alias(converted, change.field):
             raise misfit(f"{path}.{change.field}", f"a {name} has no such field")
     return converted
 
