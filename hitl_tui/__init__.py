@@ -4,12 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hitl_tui.api import open_desk, watch
     from hitl_tui.authoring import Rejected, request_approval
-    from hitl_tui.conventions import calls_of
-    from hitl_tui.desk.desk import Desk
+    from hitl_tui.interface import Desk, open_desk, watch
     from hitl_tui.model import Checkpoint, Decision, Entry, Pause, Refused, Result, Stale
-    from hitl_tui.policy.handlers import Handler, answer, approve, ask, reject, retry
+    from hitl_tui.policy.handlers import Handler, answer, approve, ask, calls_of, reject, retry
 
 __all__ = [
     "Checkpoint",
@@ -36,7 +34,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """On first use, lightest module first: the command line and the child import this package."""
-    homes = ("model", "policy.handlers", "conventions", "api")
+    homes = ("model", "policy.handlers", "interface")
     for home in ("authoring",) if name in ("Rejected", "request_approval") else homes:
         if name in __all__ and hasattr(module := importlib.import_module(f"hitl_tui.{home}"), name):
             return getattr(module, name)

@@ -11,7 +11,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.pregel import Pregel
 
 from hitl_tui import settings
-from hitl_tui.desk.desk import Desk
+from hitl_tui.local import LocalDesk
 from hitl_tui.ui import inbox_view
 from hitl_tui.ui.app import HitlApp
 from tests.fixtures import zoo
@@ -40,7 +40,7 @@ def open_desk(folder: Path, toml="", graphs=GRAPHS, **options):
     with SqliteSaver.from_conn_string(str(folder / "checkpoints.db")) as saver:
         saver.setup()
     specs = [f"{name}={ZOO}:{name}" for name in graphs]
-    return Desk(settings.load(config=str(folder / "hitl.toml"), graphs=specs, **options))
+    return LocalDesk(settings.load(config=str(folder / "hitl.toml"), graphs=specs, **options))
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,8 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from hitl_tui.model import Decision
+from hitl_tui.conventions import convention_for
+from hitl_tui.model import Decision, Refused
 from tests.fixtures import zoo
 
 ZOO = Path(zoo.__file__)
@@ -50,6 +51,14 @@ def hitl_json(*arguments, **options):
     return json.loads(hitl(*arguments, "--json", **options).stdout)
 
 
+def refused(code, match=None):
+    return pytest.raises(Refused, match=match, check=lambda error: error.code == code)
+
+
+def convention_of(pause):
+    return convention_for(pause.value, pause.stored.response_schema)
+
+
 def chat(*scripts):
     return {"messages": [{"role": "user", "content": json.dumps(scripts)}]}
 
@@ -59,7 +68,7 @@ class Case:
 
     def __init__(self, desk, graph, id=None):
         self.desk, self.graph, self.id = desk, graph, id or str(uuid.uuid4())
-        self.db = desk.settings.address
+        self.db = desk.backend.address
         self.is_postgres = self.db.startswith("postgres")
         self.folder = Path(os.environ["ZOO"]) / self.id.encode().hex()
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -192,7 +201,7 @@ class Operator:
             pytest.fail(f"{texts} is not on this screen:\n{self.text}")
 
     async def settles(self):
-        await until(lambda: not self.app.session.outbox.in_state("running"))
+        await until(lambda: not self.app.session.outbox.activities("running"))
         await until(
             lambda: (
                 all(w.name in ("watch", "keys") for w in self.app.workers)

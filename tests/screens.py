@@ -11,8 +11,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from hitl_tui import demo
-from hitl_tui.desk.desk import Desk
+from hitl_tui.cli import demo
 from hitl_tui.ui.app import HitlApp
 from tests.helpers import Operator
 
@@ -46,9 +45,8 @@ def steady(text):
 
 async def take():
     with tempfile.TemporaryDirectory() as folder:
-        settings = demo.set_up(folder, None)
-        settings.operator, settings.undo_seconds = "ada", 0
-        async with Desk(settings) as desk:
+        async with demo.set_up(folder, None) as desk:
+            desk.settings.operator, desk.settings.undo_seconds = "ada", 0
             for graph, thread, value in itertools.islice(demo.runs(random.Random(7)), 11):
                 await desk.start(graph, value, thread)
             for name, size, keys, ready in SCREENS:

@@ -11,7 +11,7 @@ import pytest
 
 from hitl_tui import settings
 from hitl_tui.cli import cli
-from hitl_tui.desk.desk import Desk
+from hitl_tui.local import LocalDesk
 from hitl_tui.ui.app import HitlApp
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +39,7 @@ def test_python_examples(code, checkout):
 @pytest.mark.parametrize("toml", blocks("toml"), ids=lambda toml: toml.split("\n")[0])
 async def test_settings_examples(toml, tmp_path):
     (tmp_path / "hitl.toml").write_text(toml)
-    assert HitlApp(Desk(settings.load(config=str(tmp_path / "hitl.toml"))))
+    assert HitlApp(LocalDesk(settings.load(config=str(tmp_path / "hitl.toml"))))
 
 
 def test_the_shell_example(checkout):

@@ -3,7 +3,7 @@
 import pytest
 
 from hitl_tui import settings
-from hitl_tui.redact import MASK, masked, masked_text, secret_fields, without_password
+from hitl_tui.model.redact import MASK, masked, masked_text, secret_fields, without_password
 
 SECRET = "Zq7vK2mXp9LwR4tYb6NcH8sDf3GjA5uE"
 SECRET_NAMES = """

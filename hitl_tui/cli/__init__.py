@@ -1,4 +1,4 @@
-"""The command line: thin commands over the desk. Heavy imports wait until a command runs."""
+"""The command line: thin commands over the desk. Rich and Textual are imported only when needed."""
 
 import gc
 import io
@@ -8,7 +8,7 @@ import click
 
 from hitl_tui.cli import browse, decide, other
 from hitl_tui.cli.arguments import CheckedGroup, private_arguments
-from hitl_tui.cli.common import common_options, load_settings
+from hitl_tui.cli.common import common_options, given_desk
 
 
 @click.group(
@@ -30,7 +30,7 @@ def cli(context: click.Context) -> None:
       3  the pause is no longer what was shown; the decision was not delivered
     """
     if context.invoked_subcommand is None:
-        other.open_app(load_settings)
+        other.open_app(given_desk)
 
 
 for module in (browse, decide, other):

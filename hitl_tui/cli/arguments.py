@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from hitl_tui.redact import without_password
+from hitl_tui.model.redact import without_password
 
 HIDDEN = "HITL_TUI_ARGUMENTS"
 

@@ -1,20 +1,19 @@
 """The commands that only look."""
 
-from typing import TYPE_CHECKING
-
 import click
 
+from hitl_tui.cli import output
 from hitl_tui.cli.common import desk_command, json_option
-
-if TYPE_CHECKING:
-    from hitl_tui.desk.desk import Desk
+from hitl_tui.interface import Desk
+from hitl_tui.model import IN_MEMORY, Refused
+from hitl_tui.model.text import age, brief, visible
 
 
 @desk_command("list")
 @click.argument("filter", nargs=-1)
 @click.option("--sort", type=click.Choice(["age", "graph"]), default="age", help="[age]")
 @json_option
-async def list_pauses(desk: "Desk", filter: tuple[str, ...], sort: str, as_json: bool) -> None:
+async def list_pauses(desk: Desk, filter: tuple[str, ...], sort: str, as_json: bool) -> None:
     """The inbox, oldest first.
 
     \b
@@ -22,13 +21,8 @@ async def list_pauses(desk: "Desk", filter: tuple[str, ...], sort: str, as_json:
       graph:refund  node:review  kind:failed  tool:write_*  thread:order-7
       age:>4h  age:<15m  meta.user:ada  is:archived  !kind:unfinished
     """
-    from hitl_tui.cli import output
-    from hitl_tui.conventions import summary
-    from hitl_tui.desk.doctor import IN_MEMORY
-    from hitl_tui.desk.filters import matching
-    from hitl_tui.text import age, visible
 
-    pauses, _ = await matching(desk, " ".join(filter))
+    pauses = await desk.pauses(query=" ".join(filter))
     if sort == "graph":
         pauses.sort(key=lambda pause: pause.graph or "")
     if as_json:
@@ -37,20 +31,20 @@ async def list_pauses(desk: "Desk", filter: tuple[str, ...], sort: str, as_json:
         output.print_table(
             ("ID", "AGE", "GRAPH", "THREAD", "KIND", "REQUEST"),
             (
-                (p.id, age(p.paused_at), p.graph or "-", p.thread_id, p.kind, summary(p))
+                (p.id, age(p.paused_at), p.graph or "-", p.thread_id, p.kind, p.summary)
                 for p in pauses
             ),
         )
     elif filter:
-        click.echo(visible(f"Nothing in {desk.settings.db} matches."))
+        click.echo(visible(f"Nothing in {desk.info.database} matches."))
     else:
-        click.echo(visible(f"Nothing is waiting in {desk.settings.db}.\n{IN_MEMORY}"))
+        click.echo(visible(f"Nothing is waiting in {desk.info.database}.\n{IN_MEMORY}"))
 
 
 @desk_command("show")
 @click.argument("id")
 @json_option
-async def show(desk: "Desk", id: str, as_json: bool) -> None:
+async def show(desk: Desk, id: str, as_json: bool) -> None:
     """One pause: payload, next nodes, state, and what each decision sends."""
     from hitl_tui.cli.show import show_pause
 
@@ -59,36 +53,16 @@ async def show(desk: "Desk", id: str, as_json: bool) -> None:
 
 @desk_command("threads")
 @json_option
-async def threads(desk: "Desk", as_json: bool) -> None:
+async def threads(desk: Desk, as_json: bool) -> None:
     """Every thread with its status, the latest last."""
-    from hitl_tui.cli import output
-    from hitl_tui.desk.standing import status_of
-    from hitl_tui.text import age
 
     found = sorted(await desk.threads(), key=lambda thread: thread.updated_at)
-    graph_of = desk.graphs.graph_of
     if as_json:
-        output.print_json(
-            [
-                {
-                    "thread_id": thread.id,
-                    "graph": graph_of(thread),
-                    "status": status_of(thread),
-                    "pauses": len(thread.pauses),
-                    "step": thread.step,
-                    "checkpoint_id": thread.head,
-                    "updated_at": thread.updated_at.isoformat(),
-                }
-                for thread in found
-            ]
-        )
+        output.print_json([*map(output.thread_json, found)])
     else:
         output.print_table(
             ("AGE", "GRAPH", "STATUS", "STEP", "THREAD"),
-            (
-                (age(t.updated_at), graph_of(t) or "-", status_of(t), str(t.step), t.id)
-                for t in found
-            ),
+            ((age(t.updated_at), t.graph or "-", t.status, str(t.step), t.id) for t in found),
         )
 
 
@@ -96,14 +70,12 @@ async def threads(desk: "Desk", as_json: bool) -> None:
 @click.argument("thread")
 @click.option("--subgraphs", is_flag=True, help="Include the checkpoints inside subgraphs.")
 @json_option
-async def history(desk: "Desk", thread: str, subgraphs: bool, as_json: bool) -> None:
+async def history(desk: Desk, thread: str, subgraphs: bool, as_json: bool) -> None:
     """A thread's checkpoints, oldest first. Nothing is executed."""
-    from hitl_tui.cli import output
-    from hitl_tui.text import brief
 
     checkpoints = await desk.history(thread, subgraphs)
     if as_json:
-        output.print_json([vars(c) | {"created_at": c.created_at.isoformat()} for c in checkpoints])
+        output.print_json([*map(output.checkpoint_json, checkpoints)])
         return
     output.print_table(
         ("CHECKPOINT", "STEP", "TIME", "RAN", "NEXT", "NOTE"),
@@ -125,17 +97,14 @@ async def history(desk: "Desk", thread: str, subgraphs: bool, as_json: bool) -> 
 @click.argument("thread")
 @click.option("--at", metavar="CHECKPOINT", help="An earlier checkpoint, from `history`.")
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
-async def state(desk: "Desk", thread: str, at: str | None) -> None:
+async def state(desk: Desk, thread: str, at: str | None) -> None:
     """The values of a thread's state, as JSON."""
-    from hitl_tui.cli import output
-    from hitl_tui.cli.show import state_json
-    from hitl_tui.model import Refused
     from hitl_tui.render.values import missing_lines
 
-    found = await desk.state(await desk.thread(thread), at)
+    found = await desk.state(thread, at)
     if "*" in found.missing:
         raise Refused(found.missing["*"])
-    output.print_json(state_json(found))
+    output.print_json(output.state_json(found))
     if found.missing:
         output.print_lines(missing_lines(found), err=True)
 
@@ -144,7 +113,7 @@ async def state(desk: "Desk", thread: str, at: str | None) -> None:
 @click.argument("filter", nargs=-1)
 @click.option("--thread", help="Only this thread.")
 @json_option
-async def log(desk: "Desk", filter: tuple[str, ...], thread: str | None, as_json: bool) -> None:
+async def log(desk: Desk, filter: tuple[str, ...], thread: str | None, as_json: bool) -> None:
     """The journal of decisions, oldest first.
 
     \b
@@ -152,12 +121,10 @@ async def log(desk: "Desk", filter: tuple[str, ...], thread: str | None, as_json
       by:ada  decision:reject  outcome:failed  graph:refund  node:review
       thread:order-7  age:<1d
     """
-    from hitl_tui.cli import output
-    from hitl_tui.desk.filters import select_entries
     from hitl_tui.render.results import sent_in_brief
 
-    await desk.source.check()
-    entries = select_entries(await desk.log(thread), " ".join(filter))
+    await desk.check(handlers=False)
+    entries = await desk.log(thread, " ".join(filter))
     if as_json:
         output.print_json([output.entry_json(entry) for entry in entries])
         return

@@ -1,16 +1,20 @@
 """What all commands share: the global options, a desk, and errors without tracebacks."""
 
+import asyncio
 import functools
 import shlex
+import signal
 import sys
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import click
 
-if TYPE_CHECKING:
-    from hitl_tui.desk.desk import Desk
-    from hitl_tui.settings import Settings
+from hitl_tui.interface import Desk, open_desk
+from hitl_tui.model import Refused, Stale
+from hitl_tui.model.redact import without_password
+from hitl_tui.model.text import MAX_TYPED_BYTES, check_value, parse_json, path_of, visible
+from hitl_tui.render.hints import FOR_COMMANDS, with_hint
 
 F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
@@ -57,52 +61,40 @@ def given_options() -> dict[str, Any]:
 
 def options_as_typed() -> str:
     """For the end of a suggested command, so that it works when pasted."""
-    from hitl_tui.redact import without_password
-
     given = given_options()
     pairs = [("graph", spec) for spec in given.pop("graphs")] + list(given.items())
     return "".join(f" --{k} {shlex.quote(without_password(v))}" for k, v in pairs if v is not True)
 
 
-def load_settings() -> "Settings":
-    from hitl_tui import settings
-
-    return settings.load(**given_options())
+def given_desk() -> Desk:
+    return open_desk(**given_options())
 
 
 def fail(message: str, status: int = 2) -> NoReturn:
-    from hitl_tui.text import visible
-
     click.echo(f"hitl-tui: {visible(message)}", err=True)
     sys.exit(status)
 
 
 def run_with_desk(
-    settings: "Callable[[], Settings]", work: "Callable[[Desk], Awaitable[int | None]]"
+    opener: Callable[[], Desk], work: Callable[[Desk], Awaitable[int | None]]
 ) -> None:
-    import asyncio
-    import signal
-
-    from hitl_tui.desk.desk import Desk
-    from hitl_tui.model import Refused, Stale
-
     async def main() -> int | None:
         task, loop = asyncio.current_task(), asyncio.get_running_loop()
         assert task
         # As with Ctrl-C: begin nothing more, and let the runs in flight finish and settle.
         for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):
             signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(task.cancel))
-        async with Desk(settings()) as desk:
+        async with opener() as desk:
             try:
                 return await work(desk)
             finally:
-                if desk.in_flight:
+                if desk.info.is_running:
                     click.echo("Waiting for the runs in flight to finish…", err=True)
 
     try:
         sys.exit(asyncio.run(main()) or 0)
     except Refused as error:
-        fail(str(error), 3 if isinstance(error, Stale) else 2)
+        fail(with_hint(str(error), error.code, FOR_COMMANDS), 3 if isinstance(error, Stale) else 2)
     except (KeyboardInterrupt, asyncio.CancelledError):
         sys.exit(130)
 
@@ -113,13 +105,11 @@ def desk_command(name: str) -> Callable[[Callable[..., Awaitable[int | None]]], 
     def decorate(function: Callable[..., Awaitable[int | None]]) -> click.Command:
         @functools.wraps(function)
         def command(**arguments: Any) -> None:
-            from hitl_tui.text import check_value
-
             try:
                 check_value([*arguments.values(), *given_options().values()])
             except ValueError:
                 fail("An argument is not valid UTF-8 text.")
-            run_with_desk(load_settings, lambda desk: function(desk, **arguments))
+            run_with_desk(given_desk, lambda desk: function(desk, **arguments))
 
         return common_options(click.command(name)(command))
 
@@ -128,10 +118,6 @@ def desk_command(name: str) -> Callable[[Callable[..., Awaitable[int | None]]], 
 
 def read_json(argument: str, what: str) -> Any:
     """A literal, @file, or - for standard input."""
-    from hitl_tui.model import Refused
-    from hitl_tui.settings import path_of
-    from hitl_tui.text import MAX_TYPED_BYTES, parse_json
-
     if argument != "-" and not argument.startswith("@"):
         return parse_json(argument, what)
     name = "-" if argument == "-" else str(path_of(argument[1:]))
@@ -146,8 +132,6 @@ def read_json(argument: str, what: str) -> Any:
 
 
 def read_update(argument: str | None) -> dict[str, Any] | None:
-    from hitl_tui.model import Refused
-
     update = None if argument is None else read_json(argument, "--update")
     if argument is not None and not isinstance(update, dict):
         raise Refused("--update must be a JSON object, with the state's fields as its keys.")

@@ -2,14 +2,15 @@
 
 import sys
 import uuid
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from hitl_tui.cli.common import desk_command, read_json, read_update
-
-if TYPE_CHECKING:
-    from hitl_tui.desk.desk import Desk
+from hitl_tui.cli.common import F, desk_command, read_json, read_update
+from hitl_tui.cli.sending import Reporter, send_decision
+from hitl_tui.interface import Desk
+from hitl_tui.model import Decision, Refused
+from hitl_tui.model.text import visible
 
 SOURCES = "a literal, @file, or - for standard input"
 ids_argument = click.argument("ids", metavar="ID... | --all [FILTER]", nargs=-1)
@@ -32,6 +33,10 @@ force_option = click.option(
 )
 
 
+def deciding_options(command: F) -> F:
+    return ignore_option(force_option(as_option(json_option(events_option(command)))))
+
+
 def _given(value: str | None) -> dict[str, Any]:
     return {} if value is None else {"value": read_json(value, "--value")}
 
@@ -42,13 +47,14 @@ def _given(value: str | None) -> dict[str, Any]:
 @click.option("--thread", metavar="ID", help="The thread to run on [a new one].")
 @json_option
 @events_option
-async def run(desk: "Desk", name: str, value: str, thread: str | None, output: str | None) -> int:
+async def run(desk: Desk, name: str, value: str, thread: str | None, output: str | None) -> int:
     """Start a run of a configured graph. Creates the database if need be."""
-    from hitl_tui.cli.sending import Reporter
 
     given, thread = read_json(value, "--input"), thread or str(uuid.uuid4())
     reporter = Reporter(desk, output, thread)
-    return await reporter.report(await desk.start(name, given, thread, reporter.listener))
+    return await reporter.report(
+        await desk.start(name, given, thread, reporter.listener, reporter.detail)
+    )
 
 
 @desk_command("approve")
@@ -57,13 +63,9 @@ async def run(desk: "Desk", name: str, value: str, thread: str | None, output: s
 @value_option
 @remember_option
 @update_option
-@ignore_option
-@force_option
-@as_option
-@json_option
-@events_option
+@deciding_options
 async def approve(
-    desk: "Desk",
+    desk: Desk,
     ids: tuple[str, ...],
     every: bool,
     value: str | None,
@@ -76,8 +78,6 @@ async def approve(
     Where a graph's "yes" is not known, nothing is sent: approve prints what the node was told
     before and its code, and you give the value with --value.
     """
-    from hitl_tui.cli.sending import send_decision
-    from hitl_tui.model import Decision
 
     decision = Decision(verb="approve", update=read_update(update), **_given(value), **options)
     return await send_decision(desk, ids, every, decision, output)
@@ -92,13 +92,9 @@ async def approve(
 @click.option("--stop", is_flag=True, help='End the thread, even if the graph has a "no".')
 @value_option
 @remember_option
-@ignore_option
-@force_option
-@as_option
-@json_option
-@events_option
+@deciding_options
 async def reject(
-    desk: "Desk",
+    desk: Desk,
     ids: tuple[str, ...],
     every: bool,
     value: str | None,
@@ -110,8 +106,6 @@ async def reject(
     To take the graph's own rejection branch instead, give its "no" with --value, in which
     {message} stands for the message. `show` tells what each decision would do.
     """
-    from hitl_tui.cli.sending import send_decision
-    from hitl_tui.model import Decision
 
     decision = Decision(verb="reject", **_given(value), **options)
     return await send_decision(desk, ids, every, decision, output)
@@ -121,19 +115,12 @@ async def reject(
 @click.argument("id")
 @click.argument("value", metavar="JSON", required=False)
 @click.option("--text", help="Plain text, in place of JSON. To a tool call, a reply.")
-@ignore_option
 @remember_option
-@force_option
-@as_option
-@json_option
-@events_option
+@deciding_options
 async def answer(
-    desk: "Desk", id: str, value: str | None, text: str | None, output: str | None, **options: Any
+    desk: Desk, id: str, value: str | None, text: str | None, output: str | None, **options: Any
 ) -> int:
     """Answer a question with any value: a literal, @file, or - for standard input."""
-    from hitl_tui.cli.sending import send_decision
-    from hitl_tui.conventions import convention_of
-    from hitl_tui.model import Decision, Refused
 
     if value is not None and text is None:
         try:
@@ -143,7 +130,7 @@ async def answer(
                 f"{error}{' For plain text, use --text.' * value[:1].isalpha()}"
             ) from None
     elif text is not None and value is None:
-        given = convention_of((await desk.find(id))[1]).from_text(text)
+        given = desk.value_for(await desk.find(id), text)
     else:
         raise Refused("Give the answer either as JSON or with --text.")
     return await send_decision(
@@ -158,17 +145,9 @@ answer.context_settings["ignore_unknown_options"] = True  # so that -5 is a numb
 @click.argument("id")
 @click.option("--ask-again", is_flag=True, help="Go back to the question, to answer it anew.")
 @update_option
-@ignore_option
-@force_option
-@as_option
-@json_option
-@events_option
-async def retry(
-    desk: "Desk", id: str, update: str | None, output: str | None, **options: Any
-) -> int:
+@deciding_options
+async def retry(desk: Desk, id: str, update: str | None, output: str | None, **options: Any) -> int:
     """Run a failed node again, or repeat an unconfirmed decision."""
-    from hitl_tui.cli.sending import send_decision
-    from hitl_tui.model import Decision
 
     decision = Decision(verb="retry", update=read_update(update), **options)
     return await send_decision(desk, [id], False, decision, output)
@@ -183,7 +162,7 @@ async def retry(
 @json_option
 @events_option
 async def fork(
-    desk: "Desk",
+    desk: Desk,
     thread: str,
     checkpoint: str,
     update: str | None,
@@ -192,23 +171,23 @@ async def fork(
     output: str | None,
 ) -> int:
     """Run a thread again from an earlier checkpoint. Its questions are asked anew."""
-    from hitl_tui.cli.sending import Reporter
-    from hitl_tui.model import Refused
-    from hitl_tui.text import visible
 
-    seen = await desk.thread(thread)
-    plan = await desk.plan_fork(seen, checkpoint, read_update(update))
-    click.echo(visible(plan.warning), err=True)
+    proposal = await desk.propose_fork(
+        await desk.thread(thread), checkpoint, read_update(update), graph
+    )
+    click.echo(visible(proposal.warning), err=True)
     if not yes and sys.stdin.isatty() and not click.confirm("Fork?", err=True):
         raise Refused("Nothing was run.")
     reporter = Reporter(desk, output, thread)
-    return await reporter.report(await desk.fork(seen, plan, graph, reporter.listener))
+    return await reporter.report(
+        await desk.commit(proposal, listener=reporter.listener, detail=reporter.detail)
+    )
 
 
 @desk_command("archive")
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--restore", is_flag=True, help="Bring them back. `list is:archived` shows them.")
-async def archive(desk: "Desk", ids: tuple[str, ...], restore: bool) -> None:
+async def archive(desk: Desk, ids: tuple[str, ...], restore: bool) -> None:
     """Hide abandoned pauses from the inbox. Their threads are not touched."""
-    await desk.archive([(await desk.find(id))[1] for id in ids], not restore)
+    await desk.archive([await desk.find(id) for id in ids], not restore)
     click.echo(f"{'Restored' if restore else 'Archived'} {', '.join(ids)}.")

@@ -4,78 +4,76 @@ import uuid
 from typing import Any
 
 import click
+from ag_ui import core
 
-from hitl_tui.conventions import summary
 from hitl_tui.model import Event, Pause, Result
-from hitl_tui.text import to_json, visible
+from hitl_tui.model.text import to_json, visible
 
 
 class Events:
     def __init__(self, thread_id: str) -> None:
-        self._run = {"threadId": thread_id, "runId": str(uuid.uuid4())}
+        self._run: dict[str, Any] = {"thread_id": thread_id, "run_id": str(uuid.uuid4())}
         self._has_started = False
         self._message: str | None = None
         self._steps: list[str] = []
 
-    def _print(self, type_: str, **fields: Any) -> None:
+    def _print(self, event: core.BaseEvent) -> None:
         if not self._has_started:
             self._has_started = True
-            self._print("RUN_STARTED", **self._run)
-        click.echo(to_json({"type": type_, **fields}).encode())
+            self._print(core.RunStartedEvent(**self._run))
+        fields = event.model_dump(mode="json", by_alias=True, exclude_none=True)
+        click.echo(to_json(fields).encode())
 
     def _end_message(self) -> None:
         if self._message:
-            self._print("TEXT_MESSAGE_END", messageId=self._message)
+            self._print(core.TextMessageEndEvent(message_id=self._message))
             self._message = None
 
     def __call__(self, event: Event) -> None:
-        if event.kind == "printed":
-            click.echo(visible(event.text), nl=False, err=True)
+        if event.kind in ("printed", "note"):
+            click.echo(visible(event.text), nl=event.kind == "note", err=True)
         elif event.kind == "token" and event.text:
             if self._message is None:
                 self._message = str(uuid.uuid4())
-                self._print("TEXT_MESSAGE_START", messageId=self._message, role="assistant")
-            self._print("TEXT_MESSAGE_CONTENT", messageId=self._message, delta=event.text)
-        elif event.kind == "started" and event.text not in self._steps:  # a name is open only once
+                self._print(core.TextMessageStartEvent(message_id=self._message, role="assistant"))
+            self._print(core.TextMessageContentEvent(message_id=self._message, delta=event.text))
+        elif event.kind == "started" and event.text not in self._steps:  # A name is open only once.
             self._steps.append(event.text)
-            self._print("STEP_STARTED", stepName=event.text)
+            self._print(core.StepStartedEvent(step_name=event.text))
         elif event.kind == "ran" and event.text in self._steps:
             self._end_message()
             self._steps.remove(event.text)
-            self._print("STEP_FINISHED", stepName=event.text)
+            self._print(core.StepFinishedEvent(step_name=event.text))
 
     def finish(self, result: Result, state: dict[str, Any]) -> None:
         self._end_message()
         for step in self._steps[::-1]:
-            self._print("STEP_FINISHED", stepName=step)
+            self._print(core.StepFinishedEvent(step_name=step))
         if not result.ok:
-            return self._print(
-                "RUN_ERROR", message=result.detail or result.outcome, code=result.outcome
-            )
-        self._print("STATE_SNAPSHOT", snapshot=state)
+            message = result.detail or result.outcome
+            return self._print(core.RunErrorEvent(message=message, code=result.outcome))
+        self._print(core.StateSnapshotEvent(snapshot=state))
         if not result.pauses:
-            return self._print("RUN_FINISHED", **self._run, outcome={"type": "success"})
+            success = core.RunFinishedSuccessOutcome()
+            return self._print(core.RunFinishedEvent(**self._run, outcome=success))
+        # The pauses are told in each of the three dialects that clients understand.
         raw = [{"id": pause.id, "value": pause.value} for pause in result.pauses]
         for pause, each in zip(result.pauses, raw, strict=True):
-            schema = {"response_schema": pause.response_schema}
+            whole = each | {"response_schema": pause.stored.response_schema}
             self._print(
-                "CUSTOM", name="on_interrupt", value=to_json(pause.value), rawEvent=each | schema
+                core.CustomEvent(name="on_interrupt", value=to_json(pause.value), raw_event=whole)
             )
-        return self._print(
-            "RUN_FINISHED",
-            **self._run,
-            outcome={"type": "interrupt", "interrupts": [*map(_interrupt, result.pauses)]},
-            result={"langgraph": {"interrupted": True, "kind": "on_interrupt", "interrupts": raw}},
-        )
+        outcome = core.RunFinishedInterruptOutcome(interrupts=[*map(_interrupt, result.pauses)])
+        asked = {"langgraph": {"interrupted": True, "kind": "on_interrupt", "interrupts": raw}}
+        return self._print(core.RunFinishedEvent(**self._run, outcome=outcome, result=asked))
 
 
-def _interrupt(pause: Pause) -> dict[str, Any]:
+def _interrupt(pause: Pause) -> core.Interrupt:
     """Its id is the pause's, which the deciding commands take."""
-    schema = {"responseSchema": pause.response_schema} if pause.response_schema else {}
-    metadata = {"langgraph": {"raw": pause.value}}
-    return {
-        "id": pause.id,
-        "reason": pause.kind,
-        "message": summary(pause),
-        "metadata": metadata,
-    } | schema
+    return core.Interrupt(
+        id=pause.id,
+        reason=pause.kind,
+        message=pause.summary,
+        metadata={"langgraph": {"raw": pause.value}},
+        response_schema=pause.stored.response_schema or None,
+    )

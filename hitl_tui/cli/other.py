@@ -2,51 +2,49 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
+from click.shell_completion import get_completion_class
+from rich.text import Text
 
+from hitl_tui.cli import demo as examples
+from hitl_tui.cli import watching
 from hitl_tui.cli.common import common_options, desk_command, fail, given_options, run_with_desk
+from hitl_tui.cli.output import print_lines
+from hitl_tui.interface import Desk
+from hitl_tui.model.text import one_line, visible
+from hitl_tui.render.lines import Line, indented, say
 
-if TYPE_CHECKING:
-    from hitl_tui.desk.desk import Desk
-    from hitl_tui.settings import Settings
 
-
-def open_app(
-    settings: "Callable[[], Settings]", beside: Callable[["Desk"], Any] | None = None
-) -> None:
-    async def work(desk: "Desk") -> int | None:
-        await desk.source.check()
-        await desk.judge.check()
+def open_app(opener: Callable[[], Desk], beside: Callable[[Desk], Any] | None = None) -> None:
+    async def work(desk: Desk) -> int | None:
+        await desk.check()
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             fail("The app needs a terminal. For scripts there are commands: see --help.")
         from hitl_tui.ui.app import run_app
 
         return await run_app(desk, beside)
 
-    run_with_desk(settings, work)
+    run_with_desk(opener, work)
 
 
 @click.command()
 @common_options
 def demo() -> None:
     """The app on the example graphs, with runs arriving live. Needs no key and no network."""
-    from tempfile import TemporaryDirectory
-
-    from hitl_tui import demo
 
     with TemporaryDirectory(prefix="hitl-demo-", ignore_cleanup_errors=True) as folder:
-        open_app(lambda: demo.set_up(folder, given_options().get("db")), demo.keep_arriving)
+        open_app(lambda: examples.set_up(folder, given_options().get("db")), examples.keep_arriving)
 
 
 @desk_command("watch")
 @click.option("--once", is_flag=True, help="Do what is due now, and exit; for cron.")
 @click.option("--dry-run", is_flag=True, help="Show what the rules would do, now and in the past.")
 @click.option("--json", "as_json", is_flag=True, help="With --dry-run, print one JSON document.")
-async def watch(desk: "Desk", once: bool, dry_run: bool, as_json: bool) -> int | None:
+async def watch(desk: Desk, once: bool, dry_run: bool, as_json: bool) -> int | None:
     """Apply rules and handlers, and send notifications, without a screen."""
-    from hitl_tui.cli import watching
 
     if as_json and not dry_run:
         fail("--json goes with --dry-run. `hitl-tui log --json` has what watch has decided.")
@@ -57,18 +55,12 @@ async def watch(desk: "Desk", once: bool, dry_run: bool, as_json: bool) -> int |
 
 
 @desk_command("doctor")
-async def doctor(desk: "Desk") -> int:
+async def doctor(desk: Desk) -> int:
     """What was found, what loads, and how to mend the rest."""
-    from rich.text import Text
-
-    from hitl_tui.cli.output import print_lines
-    from hitl_tui.desk.doctor import examine
-    from hitl_tui.render.lines import Line, indented, say
-    from hitl_tui.text import one_line, visible
 
     signs = {"ok": ("✓", "green"), "note": ("·", "yellow"), "problem": ("✗", "red")}
     status = 0
-    async for level, subject, text in examine(desk):
+    async for level, subject, text in desk.examine():
         sign, style = signs[level]
         first, _, rest = text.partition("\n")
         lead = Text(f"{sign} {one_line(subject):10} ", style)
@@ -83,7 +75,6 @@ async def doctor(desk: "Desk") -> int:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
     """Print a shell's completion script. In ~/.bashrc: eval "$(hitl-tui completion bash)"."""
-    from click.shell_completion import get_completion_class
 
     kind, root = get_completion_class(shell), click.get_current_context().find_root().command
     assert kind

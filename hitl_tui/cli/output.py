@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hitl_tui.desk.plan import decisions_of
-from hitl_tui.model import Entry, Pause, Result
-from hitl_tui.text import one_line, to_json
+from hitl_tui.model import Checkpoint, Entry, Pause, Result, State, Thread
+from hitl_tui.model.text import one_line, to_json
 
 if TYPE_CHECKING:
     from hitl_tui.render.lines import Line
@@ -75,15 +74,36 @@ def pause_json(pause: Pause) -> dict[str, Any]:
         "graph": pause.graph,
         "kind": pause.kind,
         "node": pause.node,
-        "path": pause.where,
+        "path": pause.stored.where,
         "next": pause.next,
         "value": pause.value,
-        "decisions": decisions_of(pause),
+        "decisions": pause.decisions,
         "paused_at": pause.paused_at.isoformat(),
-        "checkpoint_id": pause.checkpoint_id,
+        "checkpoint_id": pause.stored.checkpoint_id,
         "error": pause.error,
-        "problem": pause.problem,
+        "problem": pause.stored.problem,
     }
+
+
+def state_json(state: State) -> dict[str, Any]:
+    return state.values | {key: f"<not shown. {why}>" for key, why in state.missing.items()}
+
+
+def thread_json(thread: Thread) -> dict[str, Any]:
+    return {
+        "thread_id": thread.id,
+        "graph": thread.graph,
+        "status": thread.status,
+        "pauses": len(thread.pauses),
+        "step": thread.step,
+        "checkpoint_id": thread.head,
+        "updated_at": thread.updated_at.isoformat(),
+    }
+
+
+def checkpoint_json(checkpoint: Checkpoint) -> dict[str, Any]:
+    fields = vars(checkpoint) | {"created_at": checkpoint.created_at.isoformat()}
+    return {name: value for name, value in fields.items() if name != "summary"}
 
 
 def result_json(result: Result) -> dict[str, Any]:
@@ -92,19 +112,8 @@ def result_json(result: Result) -> dict[str, Any]:
 
 
 def entry_json(entry: Entry) -> dict[str, Any]:
-    same = (
-        "pause_id",
-        "thread_id",
-        "checkpoint_id",
-        "graph",
-        "node",
-        "kind",
-        "decision",
-        "message",
-    )
-    return {
-        key: getattr(entry, key) for key in (*same, "shown", "by", "outcome", "detail", "ran")
-    } | {
+    same = "pause_id thread_id checkpoint_id graph node kind decision message shown by outcome"
+    return {key: getattr(entry, key) for key in (*same.split(), "detail", "ran")} | {
         "action": entry.action.kind,
         "sent": entry.action.value,
         "update": entry.action.update,

@@ -9,35 +9,26 @@ from rich.text import Text
 
 from hitl_tui.cli import output
 from hitl_tui.cli.common import options_as_typed
-from hitl_tui.cli.events import Events
-from hitl_tui.conventions import convention_of, summary
-from hitl_tui.conventions.blanks import draft_json
-from hitl_tui.desk.bulk import in_bulk, result_of, send_all
-from hitl_tui.desk.desk import Desk
-from hitl_tui.desk.filters import matching
-from hitl_tui.desk.plan import NeedsValue
-from hitl_tui.model import Decision, Event, Pause, Refused, Result, Thread
+from hitl_tui.interface import Desk
+from hitl_tui.model import Decision, Detail, Event, Pause, Refused, Result
+from hitl_tui.model.text import count, one_line, visible
+from hitl_tui.render.hints import FOR_COMMANDS, with_hint
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.request import evidence, judgement_note
 from hitl_tui.render.results import result_line, result_lines
 from hitl_tui.render.values import change_lines
-from hitl_tui.text import count, one_line, visible
 
 
-def echo_output(event: Event) -> None:
-    if event.kind == "printed":
-        click.echo(visible(event.text), nl=False, err=True)
-
-
-def echo_note(note: str) -> None:
-    click.echo(visible(note), err=True)
+def echo_event(event: Event) -> None:
+    if event.kind in ("printed", "note"):
+        click.echo(visible(event.text), nl=event.kind == "note", err=True)
 
 
 def _lines(result: Result) -> Iterator[Line]:
-    yield from result_lines(result)
+    yield from result_lines(result, FOR_COMMANDS)
     yield from say(f"  thread {one_line(result.thread_id)}", "dim")
     for pause in result.pauses:
-        yield Line(Text(summary(pause)), Text(f"  {pause.id}  {pause.kind}  ", "cyan"))
+        yield Line(Text(pause.summary), Text(f"  {pause.id}  {pause.kind}  ", "cyan"))
         if note := judgement_note(pause.judgement):
             yield from indented(say(note, "dim"), "    ")
 
@@ -47,9 +38,13 @@ class Reporter:
 
     def __init__(self, desk: Desk, form: str | None, thread_id: str) -> None:
         self.desk, self.form = desk, form
-        self.events = Events(thread_id) if form == "events" else None
-        self.listener: Callable[[Event], None] = self.events or echo_output
-        desk.streams_tokens, desk.on_wait = bool(self.events), echo_note
+        self.events = None
+        if form == "events":
+            from hitl_tui.cli.events import Events  # AG-UI's types are slow to import.
+
+            self.events = Events(thread_id)
+        self.listener: Callable[[Event], None] = self.events or echo_event
+        self.detail: Detail = "tokens" if self.events else "steps"
 
     async def report(self, result: Result, in_list: bool = False) -> int:
         if self.events:
@@ -72,29 +67,29 @@ async def send_decision(
         raise Refused("Give the id of a pause, or --all. `hitl-tui list` shows the ids.")
     if not all(word.strip() for word in words):  # as from a shell variable that is not set
         raise Refused("An id or a filter is empty.")
-    desk.graphs.warm_up()
-    desk.on_wait = echo_note
+    desk.warm_up()
     if not every and len(words) == 1:
         return await _send_one(desk, words[0], decision, form)
     if decision.force or decision.remember or form == "events":
         raise Refused("--force, --remember and --events are for one pause at a time.")
     if every:
-        pauses, threads = await matching(desk, " ".join(words))
+        pauses = await desk.pauses(query=" ".join(words))
     else:
-        found = [await desk.find(id) for id in dict.fromkeys(words)]
-        pauses, threads = [pause for _, pause in found], [thread for thread, _ in found]
-    if decision.has_value and every and len({(p.graph, p.where) for p in pauses}) > 1:
+        pauses = [await desk.find(id) for id in dict.fromkeys(words)]
+    if decision.has_value and every and len({(p.graph, p.stored.where) for p in pauses}) > 1:
         raise Refused(
             "One --value cannot be right for different nodes. Add graph: and node: terms."
         )
-    return await _send_many(desk, threads, pauses, decision, bool(form), every)
+    return await _send_many(desk, pauses, decision, bool(form), every)
 
 
 async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -> int:
     reporter = Reporter(desk, form, await desk.thread_id_of(id))
     try:
-        result = await desk.decide(id, decision, listener=reporter.listener, warn=echo_note)
-    except NeedsValue as error:
+        result = await desk.decide(id, decision, reporter.listener, reporter.detail)
+    except Refused as error:
+        if error.code != "needs_value":
+            raise
         await _explain_value(desk, id, str(error))
         return 2
     status = await reporter.report(result, in_list=decision.verb in ("approve", "reject"))
@@ -105,7 +100,8 @@ async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -
 
 async def _explain_change(desk: Desk, result: Result) -> None:
     for pause in result.pauses if result.outcome == "changed" else ():
-        if changed := await desk.changed(pause):
+        if found := await desk.payload_change(pause):
+            changed = found.changes
             fields = " ".join(f"--ignore {shlex.quote(change.field)}" for change in changed)
             way_on = (
                 f"If that is harmless, decide {pause.id} with --force to send anyway, or with"
@@ -117,47 +113,42 @@ async def _explain_change(desk: Desk, result: Result) -> None:
 
 
 async def _explain_value(desk: Desk, id: str, why: str) -> None:
-    _, pause = await desk.find(id)
-    convention = convention_of(pause)
+    pause = await desk.find(id)
     lines, again = [*say(f"hitl-tui: {why} Nothing was sent.")], options_as_typed()
-    if convention.name == "plain":
+    if pause.form.is_plain:
         lines += [BLANK, *evidence(*await desk.evidence(pause))]
         lines += heading("Send the value that means yes; with --remember, it is used from now on:")
         lines += say(f"  hitl-tui approve {id} --value JSON --remember{again}")
         lines += say("JSON is true only if the node tests `if answer:`.", "dim")
-    elif convention.takes_reply:
+    elif pause.form.takes_reply:
         lines += say(f"Reply to it:\n  hitl-tui answer {id} --text TEXT{again}")
     else:
-        draft = shlex.quote(draft_json(convention.draft()))
+        draft = shlex.quote(desk.draft(pause, "answer").line)
         lines += say(f"Fill in the answer, and send it:\n  hitl-tui answer {id} {draft}{again}")
     output.print_lines(lines, err=True)
 
 
 async def _send_many(
-    desk: Desk,
-    threads: list[Thread],
-    pauses: list[Pause],
-    decision: Decision,
-    as_json: bool,
-    skips_are_fine: bool,
+    desk: Desk, pauses: list[Pause], decision: Decision, as_json: bool, skips_are_fine: bool
 ) -> int:
-    orders, skipped = await in_bulk(desk, {t.id: t for t in threads}, pauses, decision)
-    for warning in dict.fromkeys(order.warning for order in orders if order.warning):
+    proposals, skipped = await desk.propose_all(pauses, decision)
+    for warning in dict.fromkeys(each.warning for each in proposals if each.warning):
         click.echo(warning, err=True)
     results: list[tuple[Pause, Result]] = []
 
     def show(pause: Pause, result: Result) -> None:
         if not as_json:  # 500 parallel questions would each keep the other 499
-            del result.pauses[1:]
+            result = result.but(pauses=result.pauses[:1])
         results.append((pause, result))
         progress = f"[{len(results):>{len(str(len(pauses)))}}/{len(pauses)}]"
         line = one_line(f"{progress} {pause.id}  {pause.thread_id}  ")
-        line += f"{result_line(result).plain}  {one_line(result.detail, 1000)}"
+        detail = with_hint(result.detail, result.code, FOR_COMMANDS)
+        line += f"{result_line(result).plain}  {one_line(detail, 1000)}"
         click.echo(line.rstrip(), err=as_json or not result.ok)
 
-    for pause, error in skipped:
-        show(pause, result_of(error, pause.thread_id))
-    await send_all(desk, orders, lambda order, result: show(order.pause, result))
+    for pause, refusal in skipped:
+        show(pause, refusal)
+    await desk.commit_all(proposals, lambda each, result: show(each.pause, result), echo_event)
 
     done = sum(result.ok for _, result in results)
     click.echo(f"{done:,} of {count(len(pauses), 'pause')} done.", err=as_json)
@@ -165,6 +156,6 @@ async def _send_many(
         output.print_json(
             [{"pause_id": p.id} | output.result_json(result) for p, result in results]
         )
-    counted = results[len(skipped) :] if skips_are_fine and orders else results
+    counted = results[len(skipped) :] if skips_are_fine and proposals else results
     statuses = {output.status_of(result) for _, result in counted}
     return 1 if 1 in statuses else max(statuses, default=0)

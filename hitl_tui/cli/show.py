@@ -7,16 +7,13 @@ from typing import Any
 from rich.text import Text
 
 from hitl_tui.cli import output
-from hitl_tui.conventions import convention_of
-from hitl_tui.conventions.blanks import draft_json
-from hitl_tui.desk.desk import Desk
-from hitl_tui.desk.plan import Plan, decisions_of
-from hitl_tui.diff import ABSENT, Change
-from hitl_tui.model import Decision, Refused, State
+from hitl_tui.interface import Desk
+from hitl_tui.model import Decision, Plan, Refused
+from hitl_tui.model.diff import ABSENT, Change
+from hitl_tui.model.text import age, one_line
 from hitl_tui.render.lines import BLANK, Line, facts, heading, say
 from hitl_tui.render.request import request
 from hitl_tui.render.values import outline, state_lines
-from hitl_tui.text import age, one_line
 
 MOST_LINES = 2000
 
@@ -25,10 +22,6 @@ def _cut(lines: Iterator[Line]) -> Iterator[Line]:
     yield from islice(lines, MOST_LINES)
     if next(lines, None):
         yield from say(f"… cut after {MOST_LINES:,} lines. --json has all of it.", "bold yellow")
-
-
-def state_json(state: State) -> dict[str, Any]:
-    return state.values | {key: f"<not shown. {why}>" for key, why in state.missing.items()}
 
 
 def _change_json(change: Change) -> dict[str, Any]:
@@ -41,30 +34,27 @@ def _plan_json(plan: Plan | str) -> dict[str, Any]:
         return {"refused": plan}
     found = {"action": plan.action.kind, "does": plan.words or "sends the value"}
     value = {"value": plan.action.value} if plan.action.kind == "resume" else {}
-    return found | value | {"warning": plan.warning, "needs_force": bool(plan.needs_force)}
+    return found | value | {"warning": plan.warning, "needs_force": bool(plan.risk)}
 
 
 async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
-    thread, pause = await desk.find(id)
-    if desk.judge.has_policy:
-        await desk.judge.judge([(thread, pause)], keep=False)
-    state = await desk.state(thread, pause.checkpoint_id)
-    changed, traceback = await desk.changed(pause), await desk.traceback(pause)
-    inputs = [
-        state.inputs[task.key] for task in (*pause.within, *pause.tasks) if task.key in state.inputs
-    ]
+    pause = await desk.find(id, judged=True)
+    stored, [state] = pause.stored, await desk.states([pause])
+    found, traceback = await desk.payload_change(pause), await desk.traceback(pause)
+    changed, keys = found.changes if found else [], [t.key for t in (*stored.within, *stored.tasks)]
+    inputs = [state.inputs[key] for key in keys if key in state.inputs]
     plans: dict[str, Plan | str] = {}
-    for verb in (verb for verb in decisions_of(pause) if verb != "answer"):
+    for verb in (verb for verb in pause.decisions if verb != "answer"):
         try:
-            plans[verb] = await desk.plan(thread, pause, Decision(verb=verb, message="{message}"))
+            plans[verb] = await desk.explain(pause, Decision(verb=verb, message="{message}"))
         except Refused as error:
             plans[verb] = str(error)
     if as_json:
         more = {
-            "state": state_json(state),
+            "state": output.state_json(state),
             "inputs": inputs,
-            "response_schema": pause.response_schema,
-            "metadata": pause.metadata,
+            "response_schema": stored.response_schema,
+            "metadata": stored.metadata,
             "sends": {verb: _plan_json(plan) for verb, plan in plans.items()},
             "changed": [_change_json(change) for change in changed],
             "traceback": traceback,
@@ -78,7 +68,7 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
             "kind": f"{pause.kind}, {age(pause.paused_at)} ago",
             "thread": pause.thread_id,
             "graph": pause.graph or "not known",
-            "node": pause.where,
+            "node": stored.where,
             "next": ", ".join(pause.next) or "nothing",
         }
         yield from facts(named)
@@ -87,12 +77,12 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
         yield from heading("Decisions")
         for verb, plan in plans.items():
             says = plan if isinstance(plan, str) else plan.says
-            force = " (needs --force)" if isinstance(plan, Plan) and plan.needs_force else ""
+            force = " (needs --force)" if isinstance(plan, Plan) and plan.risk else ""
             yield Line(Text(one_line(says, len(says)) + force), Text(f"  {verb:9}", "cyan"))
-        if "answer" in decisions_of(pause):
-            example = draft_json(convention_of(pause).draft())
+        if "answer" in pause.decisions:
+            example = desk.draft(pause, "answer").line
             yield Line(Text(example), Text("  answer   ", "cyan"))
-        for title, value in (*(("Input", v) for v in inputs), ("Metadata", pause.metadata)):
+        for title, value in (*(("Input", v) for v in inputs), ("Metadata", stored.metadata)):
             if value:
                 yield from heading(title)
                 yield from _cut(outline(value))

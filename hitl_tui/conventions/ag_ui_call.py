@@ -3,7 +3,8 @@
 from typing import Any
 
 from hitl_tui.conventions import json_schema
-from hitl_tui.conventions.base import Call, CallConvention, Verdict
+from hitl_tui.conventions.base import CallConvention
+from hitl_tui.model import Call, CallDecision
 
 TYPE = "ag_ui_tool_call"
 ANSWER = {
@@ -14,7 +15,6 @@ ANSWER = {
 
 
 class AgUiCall(CallConvention):
-    name = "AG-UI tool call"
     own_keys = ("type", "name", "args")
 
     def __init__(self, value: Any, schema: Any) -> None:
@@ -28,10 +28,10 @@ class AgUiCall(CallConvention):
         is_call = isinstance(value, dict) and value.get("type") == TYPE
         return is_call and (not schema or "approved" in json_schema.properties(schema, schema))
 
-    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
-        [verdict] = verdicts
-        edit = {"editedArgs": verdict.args} if verdict.choice == "edit" else {}
-        return {"approved": verdict.choice != "reject", **edit}
+    def from_calls(self, decided: list[CallDecision]) -> Any:
+        [chosen] = decided
+        edit = {"editedArgs": chosen.args} if chosen.choice == "edit" else {}
+        return {"approved": chosen.choice != "reject", **edit}
 
     def problem(self, value: Any) -> str | None:
         return json_schema.problem(self.schema or ANSWER, value)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from hitl_tui.conventions.base import Call, CallConvention, Choice, Verdict, dicts
-from hitl_tui.text import brief, count
+from hitl_tui.conventions.base import CallConvention, dicts
+from hitl_tui.model import Call, CallDecision, Choice
+from hitl_tui.model.text import brief, count
 
 # Ours, the flag that allows it, and its type in the reply.
 TYPES: tuple[tuple[Choice, str, str], ...] = (
@@ -19,7 +20,6 @@ def _requests(value: Any) -> list[dict[str, Any]]:
 
 
 class AgentInbox(CallConvention):
-    name = "Agent Inbox"
     own_keys = ("action_request", "config", "description")
 
     def __init__(self, value: Any, schema: Any) -> None:
@@ -44,16 +44,16 @@ class AgentInbox(CallConvention):
             return False
         return all(call.allowed for call in cls(value, schema).calls)
 
-    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
+    def from_calls(self, decided: list[CallDecision]) -> Any:
         replies = []
-        for call, verdict in zip(self.calls, verdicts, strict=True):
+        for call, chosen in zip(self.calls, decided, strict=True):
             args = {
                 "approve": {"action": call.name, "args": call.args},
-                "edit": {"action": call.name, "args": verdict.args},
+                "edit": {"action": call.name, "args": chosen.args},
                 "reject": None,
-                "respond": verdict.message,
-            }[verdict.choice]
-            type_ = next(type_ for choice, _, type_ in TYPES if choice == verdict.choice)
+                "respond": chosen.message,
+            }[chosen.choice]
+            type_ = next(type_ for choice, _, type_ in TYPES if choice == chosen.choice)
             replies.append({"type": type_, "args": args})
         return replies
 

@@ -15,9 +15,10 @@ ANSWER_SCHEMA = {
 
 
 class Approval(Convention):
-    """It has no "no" to send: stopping the thread, or refusing the tool call, is its meaning."""
+    """Rejecting sends no value: it stops the thread or, inside a tool, refuses the tool call."""
 
-    name = "request_approval"
+    repeats_payload = True
+    own_keys = ("type",)
 
     @classmethod
     def fits(cls, value: Any, schema: Any) -> bool:

@@ -3,17 +3,17 @@
 import json
 from typing import Any
 
-from hitl_tui.conventions.base import Convention, Field, Send, dicts
-from hitl_tui.conventions.blanks import TEXT, blank
-from hitl_tui.text import count, one_line
+from hitl_tui.conventions.base import Convention, Send, dicts
+from hitl_tui.model import Field
+from hitl_tui.model.drafts import TEXT, blank
+from hitl_tui.model.text import count, one_line
 
 CANCELLED = {"status": "cancelled"}
 
 
 class AskUser(Convention):
-    name = "ask_user"
     is_picked = True
-    approvable = False
+    can_approve = False
     own_keys = ("type", "questions", "tool_call_id")
 
     def __init__(self, value: Any, schema: Any) -> None:

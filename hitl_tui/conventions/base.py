@@ -1,73 +1,30 @@
 """What every convention provides. A convention is a pure reading of one interrupt."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from hitl_tui.conventions.blanks import ANY_VALUE, TEXT
-from hitl_tui.text import brief, one_line
-
-Choice = Literal["approve", "edit", "reject", "respond"]
-HEADLINES = (
-    "question",
-    "message",
-    "prompt",
-    "ask",
-    "instruction",
-    "title",
-    "summary",
-    "description",
-    "text",
-)
+from hitl_tui.model import Call, CallDecision, Choice, Field, Form, headline
+from hitl_tui.model.drafts import ANY_VALUE, TEXT
+from hitl_tui.model.text import brief, one_line
 
 
 class Send(NamedTuple):
-    """A resume value, boxed because null is one."""
+    """A resume value. It is boxed because null is a value, and None means that there is none."""
 
     value: Any
-
-
-@dataclass(frozen=True)
-class Call:
-    """One proposed action, and what may be decided about it."""
-
-    name: str
-    args: Any
-    allowed: tuple[Choice, ...]
-    description: str = ""
-    args_schema: Any = None
-    place: tuple[str | int, ...] = ()  # the path, in the payload, of the object that proposes it
-
-
-@dataclass(frozen=True)
-class Verdict:
-    choice: Choice
-    args: Any = None
-    message: str = ""
-
-
-@dataclass(frozen=True)
-class Field:
-    """One part of an answer that a form can ask for."""
-
-    key: str
-    label: str
-    choices: tuple[Any, ...] = ()
-    many: bool = False
-    is_required: bool = True
-    is_text: bool = True  # False if what is typed is JSON, such as a number
-    hint: str = ""  # what it takes, or what is sent if it is left empty
 
 
 class Convention:
     """The fallback: a plain `interrupt(value)`, of which neither yes nor no is known."""
 
-    name = "plain"
+    is_catch_all = False  # True if it is to be tried only after all the others.
+    is_gate = False  # True if its node does nothing before it has asked, so must ask on resume.
+    repeats_payload = False  # True if the answer holds the payload's `args` or `value`.
+    # `Form` explains these.
     calls: tuple[Call, ...] = ()
     fields: tuple[Field, ...] = ()
-    is_picked = False  # whether `fields` make up the whole answer
-    is_gate = False  # whether its task does nothing before it has asked
-    approvable = True  # false where yes is not unknown, but not on offer
-    own_keys: tuple[str, ...] = ()  # the payload's keys that `calls` or `fields` are read from
+    is_picked = False
+    can_approve = True
+    own_keys: tuple[str, ...] = ()
 
     def __init__(self, value: Any, schema: Any) -> None:
         self.value, self.schema = value, schema
@@ -77,15 +34,12 @@ class Convention:
         return True
 
     @property
-    def takes_reply(self) -> bool:
-        return bool(self.calls) and all("respond" in call.allowed for call in self.calls)
+    def is_plain(self) -> bool:
+        return type(self) is Convention
 
-    @property
-    def beside(self) -> dict[str, Any]:
-        """The fields that an application has added to the convention's own payload."""
-        if not (self.own_keys and isinstance(self.value, dict)):
-            return {}
-        return {key: item for key, item in self.value.items() if key not in self.own_keys}
+    def form(self) -> Form:
+        parts = self.calls, self.fields, self.is_picked, self.can_approve, self.own_keys
+        return Form(self.is_plain, self.summary(), *parts)
 
     def summary(self) -> str:
         if isinstance(self.value, str):
@@ -93,10 +47,11 @@ class Convention:
         return one_line(headline(self.value)[1]) or brief(self.value)
 
     def approve(self) -> Send | None:
+        """None has the operator asked for the value."""
         return None
 
     def reject(self, message: str) -> Send | None:
-        """None stops the run."""
+        """None has the thread stopped instead."""
         return None
 
     def draft(self) -> Any:
@@ -115,12 +70,14 @@ class Convention:
         """`answers` has every required field, and those of the others that were filled in."""
         raise NotImplementedError
 
-    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
+    def from_calls(self, decided: list[CallDecision]) -> Any:
         raise NotImplementedError
 
 
 class CallConvention(Convention):
-    """An interrupt that proposes calls, each of which gets a verdict."""
+    """An interrupt that proposes calls, each of which is decided by itself."""
+
+    repeats_payload = True
 
     def summary(self) -> str:
         first, more = self.calls[0], len(self.calls) - 1
@@ -132,13 +89,13 @@ class CallConvention(Convention):
         return one_line(f"{first.name}({args})")
 
     @property
-    def approvable(self) -> bool:  # type: ignore[override]
+    def can_approve(self) -> bool:  # type: ignore[override]
         return self._all("approve") is not None
 
     def _all(self, choice: Choice, message: str = "") -> Send | None:
         if any(choice not in call.allowed for call in self.calls):
             return None
-        return Send(self.from_verdicts([Verdict(choice, c.args, message) for c in self.calls]))
+        return Send(self.from_calls([CallDecision(choice, c.args, message) for c in self.calls]))
 
     def approve(self) -> Send | None:
         return self._all("approve")
@@ -148,21 +105,13 @@ class CallConvention(Convention):
 
     def draft(self) -> Any:
         liking: tuple[Choice, ...] = ("edit", "approve", "respond", "reject")
-        chosen = [(min(call.allowed, key=liking.index), call) for call in self.calls]
-        verdicts = [Verdict(c, call.args, TEXT if c == "respond" else "") for c, call in chosen]
-        return self.from_verdicts(verdicts)
+        best = [(min(call.allowed, key=liking.index), call) for call in self.calls]
+        decided = [CallDecision(c, call.args, TEXT if c == "respond" else "") for c, call in best]
+        return self.from_calls(decided)
 
     def from_text(self, text: str) -> Any:
         reply = self._all("respond", text)
         return reply.value if reply else text
-
-
-def headline(value: Any) -> tuple[str | None, str]:
-    """The field of a payload that reads as its question, and its text."""
-    for key in HEADLINES if isinstance(value, dict) else ():
-        if isinstance(value.get(key), str) and value[key]:
-            return key, value[key]
-    return None, ""
 
 
 def dicts(value: Any) -> list[dict[str, Any]]:

@@ -4,8 +4,8 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from hitl_tui.conventions.blanks import ANY_VALUE, Blank, blank
-from hitl_tui.text import brief, one_line
+from hitl_tui.model.drafts import ANY_VALUE, Blank, blank
+from hitl_tui.model.text import brief, one_line
 
 BLANKS = {"string": "text", "integer": "whole number", "number": "number", "array": "list"}
 

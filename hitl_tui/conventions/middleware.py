@@ -3,8 +3,9 @@
 from typing import Any, get_args
 
 from hitl_tui.conventions import json_schema
-from hitl_tui.conventions.base import Call, CallConvention, Choice, Verdict, dicts
-from hitl_tui.text import brief, count
+from hitl_tui.conventions.base import CallConvention, dicts
+from hitl_tui.model import Call, CallDecision, Choice
+from hitl_tui.model.text import brief, count
 
 CHOICES: tuple[Choice, ...] = get_args(Choice)
 
@@ -23,12 +24,12 @@ def _description(request: dict[str, Any]) -> str:
     return "" if text == "Tool execution requires approval" else text
 
 
-def _decision(call: Call, verdict: Verdict, edited: str) -> dict[str, Any]:
-    decision: dict[str, Any] = {"type": verdict.choice}
-    if verdict.choice == "edit":
-        decision[edited] = {"name": call.name, "args": verdict.args}
-    elif verdict.choice == "respond" or (verdict.choice == "reject" and verdict.message):
-        decision["message"] = verdict.message
+def _decision(call: Call, chosen: CallDecision, edited: str) -> dict[str, Any]:
+    decision: dict[str, Any] = {"type": chosen.choice}
+    if chosen.choice == "edit":
+        decision[edited] = {"name": call.name, "args": chosen.args}
+    elif chosen.choice == "respond" or (chosen.choice == "reject" and chosen.message):
+        decision["message"] = chosen.message
     return decision
 
 
@@ -50,7 +51,6 @@ def _problem(call: Call, decision: Any, edited: str, at: str) -> str | None:
 
 
 class Batched(CallConvention):
-    name = "LangChain middleware"
     own_keys = ("action_requests", "review_configs", "actionRequests", "reviewConfigs")
     is_gate = True
 
@@ -84,9 +84,9 @@ class Batched(CallConvention):
         calls = cls(value, schema).calls
         return bool(calls) and all(call.allowed for call in calls)
 
-    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
-        pairs = zip(self.calls, verdicts, strict=True)
-        return {"decisions": [_decision(call, verdict, self._edited) for call, verdict in pairs]}
+    def from_calls(self, decided: list[CallDecision]) -> Any:
+        pairs = zip(self.calls, decided, strict=True)
+        return {"decisions": [_decision(call, chosen, self._edited) for call, chosen in pairs]}
 
     def problem(self, value: Any) -> str | None:
         decisions = value.get("decisions") if isinstance(value, dict) else None
@@ -105,7 +105,6 @@ def _either(value: dict[str, Any], python: str, other: str) -> Any:
 
 
 class PerCall(CallConvention):
-    name = "LangChain middleware, per call"
     own_keys = ("type", "name", "args", "description", "tool_call_id")
     is_gate = True
 
@@ -132,8 +131,8 @@ class PerCall(CallConvention):
             and bool(cls(value, schema).calls[0].allowed)
         )
 
-    def from_verdicts(self, verdicts: list[Verdict]) -> Any:
-        return _decision(self.calls[0], verdicts[0], "edited_action")
+    def from_calls(self, decided: list[CallDecision]) -> Any:
+        return _decision(self.calls[0], decided[0], "edited_action")
 
     def problem(self, value: Any) -> str | None:
         found = _problem(self.calls[0], value, "edited_action", "")

@@ -3,8 +3,9 @@
 from typing import Any
 
 from hitl_tui.conventions import json_schema
-from hitl_tui.conventions.base import Convention, Field, Send
-from hitl_tui.text import brief
+from hitl_tui.conventions.base import Convention, Send
+from hitl_tui.model import Field
+from hitl_tui.model.text import brief
 
 YES_FIELDS = ("approved", "approve", "accepted", "confirmed")
 MESSAGE_FIELDS = ("message", "reason")
@@ -12,7 +13,7 @@ WHOLE = ""
 
 
 class ResponseSchema(Convention):
-    name = "response schema"
+    is_catch_all = True
 
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)

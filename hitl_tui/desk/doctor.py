@@ -4,25 +4,13 @@ import re
 from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from hitl_tui.desk.desk import Desk
-from hitl_tui.model import Refused
-from hitl_tui.text import count
-
-IN_MEMORY = (
-    "An application that uses an in-memory saver leaves nothing to find: compile its graph with a"
-    " SQLite or PostgreSQL saver. For `langgraph dev`, use --server http://127.0.0.1:2024."
-)
+from hitl_tui.desk.proposing import Proposing
+from hitl_tui.model import IN_MEMORY, Finding, Refused
+from hitl_tui.model.text import count
 
 
-class Finding(NamedTuple):
-    level: Literal["ok", "note", "problem"]
-    subject: str
-    text: str
-
-
-async def examine(desk: Desk) -> AsyncIterator[Finding]:
+async def examine(desk: Proposing) -> AsyncIterator[Finding]:
     settings = desk.settings
     files = [str(f) for f in (settings.file, settings.root / "langgraph.json") if f.exists()]
     yield Finding("ok", "settings", ", ".join(files) or f"none in {settings.root}, and none needed")
@@ -40,7 +28,7 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
         yield Finding("problem", "database", str(error))
         return
     pauses = [pause for thread in threads for pause in thread.pauses]
-    found = f"{settings.db}: {count(len(threads), 'thread')}, {count(len(pauses), 'pause')}"
+    found = f"{desk.backend.name}: {count(len(threads), 'thread')}, {count(len(pauses), 'pause')}"
     yield (
         Finding("ok", "database", found)
         if threads
@@ -57,14 +45,13 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
     troubles: Counter[str] = Counter()
     for thread in threads:
         try:
-            if problem := next((p.problem for p in thread.pauses if p.problem), None):
+            if problem := next((p.stored.problem for p in thread.pauses if p.stored.problem), None):
                 troubles[problem] += 1
             elif thread.status == "unreadable":
                 troubles["The last checkpoint is corrupt."] += 1
             elif thread.pauses and desk.graphs.can_load:
-                await desk.graphs.load_for([thread])
-                graph = desk.graphs.require(thread)
-                if node := desk.planner(thread, thread.pauses[0]).missing_node:
+                graph = await desk.graphs.choose(thread.footprint)
+                if node := desk.planner(desk.graphs.classify(thread).pauses[0]).missing_node:
                     troubles[f"Waiting at {node}, which {graph} no longer has."] += 1
         except Refused as error:
             troubles[str(error)] += 1
@@ -72,7 +59,7 @@ async def examine(desk: Desk) -> AsyncIterator[Finding]:
         yield Finding("problem", count(number, "thread"), trouble)
 
 
-async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
+async def _graphs(desk: Proposing) -> AsyncIterator[Finding]:
     graphs, settings = desk.graphs, desk.settings
     for name in settings.graphs.keys() - graphs.names:
         yield Finding("note", name, "hitl.toml has settings for it, but nothing gives its path.")
@@ -91,24 +78,23 @@ async def _graphs(desk: Desk) -> AsyncIterator[Finding]:
         yield Finding("problem", "handlers", str(error))
     await graphs.load()
     first_with: dict[str, str] = {}
-    for name, shape in graphs.shapes.items():
-        if shape.problem and first_with.setdefault(shape.problem, name) != name:
-            yield Finding("problem", name, f"The same as {first_with[shape.problem]}.")
+    for name, info in graphs.infos.items():
+        if info.problem and first_with.setdefault(info.problem, name) != name:
+            yield Finding("problem", name, f"The same as {first_with[info.problem]}.")
             continue
         try:
             graphs.require_named(name)
-            await graphs.runner.ask("guards", graph=name)
+            await graphs.runner_for(name).test_guards()
         except Refused as error:
             yield Finding("problem", name, str(error))
             continue
         # A URL may hold a password or a key.
         path = re.sub(r"://(?:.*@)?([^?]*).*", r"://\1", settings.graphs[name].path or "It")
-        runs_on = settings.python if shape.runtime == "Python" else shape.runtime
-        yield Finding("ok", name, f"{path} loads, on {runs_on}")
-        own = shape.own_database
-        if own and Path(own).resolve() != Path(settings.db):
+        yield Finding("ok", name, f"{path} loads, on {info.runs_on}")
+        own = info.own_database
+        if own and Path(own).resolve() != Path(desk.backend.address):
             yield Finding("note", name, f"Its own saver writes to {own}. Did you mean --db {own}?")
         try:
-            await graphs.runner.ask("needs", graph=name)
+            await graphs.runner_for(name).check_needs(name)
         except Refused as error:
             yield Finding("note", name, str(error))

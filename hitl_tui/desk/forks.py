@@ -1,16 +1,29 @@
 """What going back to an earlier checkpoint will do."""
 
-from hitl_tui.desk.plan import Plan
-from hitl_tui.model import Action, Checkpoint, Refused, Thread
-from hitl_tui.text import count
+from typing import Any
+
+from hitl_tui.model import Action, Checkpoint, Plan, Refused, Thread
+from hitl_tui.model.text import count
+from hitl_tui.runners.protocol import GraphInfo
 
 
 def no_checkpoint(thread_id: str, checkpoint_id: str) -> Refused:
-    way_on = "`hitl-tui history` lists those that it has."
-    return Refused(f"Thread {thread_id} has no checkpoint {checkpoint_id}. {way_on}")
+    return Refused(f"Thread {thread_id} has no checkpoint {checkpoint_id}.", "no_checkpoint")
 
 
-def plan_fork(thread: Thread, history: list[Checkpoint], checkpoint_id: str) -> Plan:
+def require_checkpoints(info: GraphInfo) -> None:
+    if not info.abilities.has_checkpoints:
+        raise Refused(f"{info.runs_on} has no way to fork a thread or to edit its state.")
+
+
+def plan_fork(
+    thread: Thread,
+    history: list[Checkpoint],
+    checkpoint_id: str,
+    info: GraphInfo,
+    update: dict[str, Any] | None = None,
+) -> Plan:
+    require_checkpoints(info)
     chosen = next((c for c in history if c.checkpoint_id == checkpoint_id), None)
     if chosen is None:
         raise no_checkpoint(thread.id, checkpoint_id)
@@ -28,7 +41,8 @@ def plan_fork(thread: Thread, history: list[Checkpoint], checkpoint_id: str) -> 
     nodes = ", ".join(dict.fromkeys(start.next))
     words = f"runs {nodes} again from step {start.step}, and then whatever follows"
     warning = " ".join([f"This {words}, with their side effects.", *notes])
-    return Plan(Action(kind="fork", checkpoint_id=start.checkpoint_id), words, warning)
+    action = Action(kind="fork", checkpoint_id=start.checkpoint_id, update=update)
+    return Plan(action=action, words=words, warning=warning)
 
 
 def last_question(thread: Thread, history: list[Checkpoint]) -> str:

@@ -4,30 +4,25 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from hitl_tui.model import Pause, Refused, Shape, Thread
-from hitl_tui.runner.runners import Runners
+from hitl_tui.backends.base import Backend
+from hitl_tui.desk.presenting import pause_with_graph, thread_with_graph
+from hitl_tui.model import Footprint, Pause, Refused, Thread
+from hitl_tui.runners.local import LocalRunners
+from hitl_tui.runners.protocol import GraphInfo, Runner
 from hitl_tui.settings import GraphSettings, Settings
 
 
-class Ambiguous(Refused):
-    def __init__(self, names: list[str]) -> None:
-        super().__init__(
-            f"Several graphs fit this thread: {', '.join(names)}. Say which with --as GRAPH."
-        )
-        self.names = names
-
-
 class Graphs:
-    def __init__(self, settings: Settings, runner: Runners) -> None:
-        self.settings = settings
-        self.names = settings.graph_names
-        self.runner = runner
+    def __init__(self, settings: Settings, backend: Backend) -> None:
+        self.settings, self.names = settings, settings.graph_names
+        self.local = LocalRunners(settings, backend.address, backend.drivers)
+        self._remote = backend.runner
         # After a reload, each stays until its new one has loaded, for the decisions in flight.
-        self.shapes: dict[str, Shape] = {}
+        self.infos: dict[str, GraphInfo] = {}
         self.version = 0  # rises whenever a graph has loaded
         self._loaded: set[str] = set()
-        self._loads: dict[str, asyncio.Future[Shape]] = {}
-        self._fits: dict[tuple[object, ...], list[str]] = {}
+        self._loads: dict[str, asyncio.Future[GraphInfo]] = {}
+        self._fits: dict[Footprint, list[str]] = {}
         self._warming: asyncio.Future[None] | None = None
 
     @property
@@ -39,15 +34,16 @@ class Graphs:
         return self._loaded.issuperset(self.names)
 
     @property
-    def problem(self) -> str | None:
-        """Why the first graph that does not load fails."""
-        for name in self.names:
-            if name in self.shapes and (problem := self.shapes[name].problem):
-                return f"The graph {name} does not load. {problem}"
-        return None
+    def problems(self) -> list[str]:
+        """Why each graph that does not load fails."""
+        infos = ((name, self.infos.get(name)) for name in self.names)
+        return [_broken(name, info) for name, info in infos if info and info.problem]
+
+    def runner_for(self, graph: str) -> Runner:
+        return self._remote or self.local.of(graph)
 
     async def find_names(self) -> None:
-        self.names = await self.runner.graph_names()
+        self.names = await self._remote.graph_names() if self._remote else self.settings.graph_names
         for name in self.names:
             self.settings.graphs.setdefault(name, GraphSettings())
 
@@ -57,22 +53,25 @@ class Graphs:
         due = [n for n in self.names if (n in wanted or None in wanted) and n not in self._loaded]
         for name in due:
             if name not in self._loads:
-                self._loads[name] = asyncio.ensure_future(self.runner.shape(name))
+                self._loads[name] = asyncio.ensure_future(self._load(name))
         return due
+
+    async def _load(self, name: str) -> GraphInfo:
+        try:
+            return await self.runner_for(name).load(name)
+        except Refused as error:
+            return GraphInfo(problem=str(error))
 
     async def load(self, names: Iterable[str | None] = (None,)) -> None:
         names = set(names)
         while due := self.begin_loading(names):
             load = self._loads[due[0]]
-            shape = await asyncio.shield(load)
+            info = await asyncio.shield(load)
             if self._loads.get(due[0]) is load:  # else the code was reloaded meanwhile
-                self.shapes[due[0]] = shape
+                self.infos[due[0]] = info
                 self._loaded.add(due[0])
                 self.version += 1
                 self._fits.clear()
-
-    async def load_for(self, threads: Iterable[Thread]) -> None:
-        await self.load(thread.graph for thread in threads)
 
     def warm_up(self) -> None:
         """Start the runners, and have them prove their guards, ahead of the first decision."""
@@ -80,14 +79,15 @@ class Graphs:
         async def prove() -> None:
             for name in self.names:
                 with suppress(Refused):  # a decision will say so
-                    await self.runner.ask("guards", graph=name)
+                    await self.runner_for(name).test_guards()
 
         if self.can_load and (self._warming is None or self._warming.done()):
             self._warming = asyncio.ensure_future(prove())
 
     def reload(self) -> None:
         """Runs in flight finish on the old code."""
-        self.runner.reload()
+        for runner in self.local.all:
+            runner.reload()
         self._loaded, self._loads, self._fits = set(), {}, {}
 
     def close(self) -> None:
@@ -95,55 +95,56 @@ class Graphs:
             pending.cancel()
         self.reload()
 
-    def fitting(self, thread: Thread) -> list[str]:
-        key = thread.nodes, thread.channels, thread.is_javascript
-        if not self.shapes.keys() >= set(self.names):  # one that is still to load may fit too
-            return []
-        if key not in self._fits:
-            self._fits[key] = [n for n in self.names if not _lacks(self.shapes[n], thread)]
-        return self._fits[key]
+    def _fitting(self, footprint: Footprint) -> list[str]:
+        if footprint not in self._fits:
+            if not self.infos.keys() >= set(self.names):  # One that is still to load may fit too.
+                return []
+            self._fits[footprint] = [n for n in self.names if not _lacks(self.infos[n], footprint)]
+        return self._fits[footprint]
 
-    def graph_of(self, thread: Thread) -> str | None:
-        fits = [thread.graph] if thread.graph else self.fitting(thread)
-        return fits[0] if len(fits) == 1 else None
+    def graph_of(
+        self, footprint: Footprint, chosen: str | None = None
+    ) -> tuple[str | None, GraphInfo | None]:
+        """The name of a thread's graph, and what is known of it so far."""
+        name = chosen or footprint.graph
+        if not name and len(fits := self._fitting(footprint)) == 1:
+            name = fits[0]
+        return name, self.infos.get(name or "")
 
-    def classify(self, thread: Thread, graph: str | None = None) -> None:
-        """Add what only the code can tell: each pause's graph, and the declared breakpoints."""
-        graph = graph or self.graph_of(thread)
-        shape = self.shapes.get(graph or "")
-        for pause in thread.pauses:
-            pause.graph = graph
-            is_between_nodes = pause.kind in ("unfinished", "breakpoint") and not pause.interrupt_id
-            if not (is_between_nodes or pause.cut_off_from):
-                continue
-            if shape and _is_declared(shape, pause):
-                pause.kind = "breakpoint"
-            else:
-                pause.kind = "unconfirmed" if pause.cut_off_from else "unfinished"
+    def classify(self, thread: Thread, chosen: str | None = None) -> Thread:
+        """With what only the code can tell: its graph, and the breakpoints that this declares."""
+        return thread_with_graph(thread, *self.graph_of(thread.footprint, chosen))
 
-    async def load_and_classify(self, thread: Thread, graph: str | None = None) -> None:
-        await self.load([graph or thread.graph])
-        self.classify(thread, graph)
+    def classify_pause(self, pause: Pause, chosen: str | None = None) -> Pause:
+        return pause_with_graph(pause, *self.graph_of(pause.footprint, chosen))
 
-    def require(self, thread: Thread, chosen: str | None = None) -> str:
-        """The graph that can run this thread, or a refusal that says what is missing."""
-        name = chosen or self.graph_of(thread)
-        if name:
-            if foreign := _foreign(self.shapes[self.require_named(name)], thread):
+    async def load_and_classify(self, thread: Thread, chosen: str | None = None) -> Thread:
+        await self.load([chosen or thread.footprint.graph])
+        return self.classify(thread, chosen)
+
+    async def choose(self, footprint: Footprint, chosen: str | None = None) -> str:
+        await self.load([chosen or footprint.graph])
+        return self.require(footprint, chosen)
+
+    def require(self, footprint: Footprint, chosen: str | None = None) -> str:
+        """The graph that can run a thread, or a refusal that says what is missing."""
+        if name := self.graph_of(footprint, chosen)[0]:
+            if foreign := _foreign(self.infos[self.require_named(name)], footprint):
                 raise Refused(f"{name} cannot resume this thread: {foreign}.")
             return name
-        if fits := self.fitting(thread):
-            raise Ambiguous(fits)
+        if fits := self._fitting(footprint):
+            message = f"Several graphs fit this thread: {', '.join(fits)}."
+            raise Refused(message, "needs_graph", names=fits)
         if not self.names:
             raise Refused(
                 "Deciding needs the graph's code. Name it with --graph NAME=file.py:attr, or in"
                 " langgraph.json."
             )
         by_reason: dict[str | None, list[str]] = {}
-        for name, shape in self.shapes.items():
-            by_reason.setdefault(_lacks(shape, thread), []).append(name)
+        for name, info in self.infos.items():
+            by_reason.setdefault(_lacks(info, footprint), []).append(name)
         reasons = "".join(f"\n  {', '.join(names)}: {why}" for why, names in by_reason.items())
-        if all(shape.problem for shape in self.shapes.values()):
+        if all(info.problem for info in self.infos.values()):
             raise Refused(f"No graph loads.{reasons}")
         raise Refused(
             "The code no longer fits this thread, or its graph is not configured: add it with"
@@ -157,44 +158,40 @@ class Graphs:
                 f"No graph is named {name}.{known} Add it with --graph {name}=file.py:attr, or"
                 " for good in langgraph.json or hitl.toml."
             )
-        if name not in self.shapes:
+        if name not in self.infos:
             why = "hitl-tui is read-only" if self.settings.read_only else "it was added just now"
             raise Refused(f"The graph {name} is not loaded: {why}.")
-        if problem := self.shapes[name].problem:
-            raise Refused(f"The graph {name} does not load. {problem}")
+        if self.infos[name].problem:
+            raise Refused(_broken(name, self.infos[name]))
         return name
 
     async def unlock(self, type_: str, data: bytes) -> bytes | None:
         await self.load()
-        for name, shape in [(n, s) for n, s in self.shapes.items() if n in self.names]:
-            if not shape.problem and (found := await self.runner.unlock(name, type_, data)):
+        for name in [n for n, info in self.infos.items() if n in self.names and not info.problem]:
+            if found := await self.runner_for(name).unlock(name, type_, data):
                 return found
         return None
 
 
-def _foreign(shape: Shape, thread: Thread) -> str | None:
-    if thread.is_javascript != (shape.runtime == "JavaScript"):
-        writer = "JavaScript" if thread.is_javascript else "Python"
-        return f"it is {shape.runtime}, and the thread was written by {writer}"
-    return None
+def _broken(name: str, info: GraphInfo) -> str:
+    return f"The graph {name} does not load. {info.problem}"
 
 
-def _lacks(shape: Shape, thread: Thread) -> str | None:
-    if shape.problem:
-        return f"it does not load. {shape.problem}"
-    if foreign := _foreign(shape, thread):
+def _foreign(info: GraphInfo, footprint: Footprint) -> str | None:
+    if footprint.is_javascript == info.abilities.is_javascript:
+        return None
+    ours, theirs = ("Python", "JavaScript") if footprint.is_javascript else ("JavaScript", "Python")
+    return f"it is {ours}, and the thread was written by {theirs}"
+
+
+def _lacks(info: GraphInfo, footprint: Footprint) -> str | None:
+    if info.problem:
+        return f"it does not load. {info.problem}"
+    if foreign := _foreign(info, footprint):
         return foreign
-    if missing := thread.nodes - shape.nodes:
+    if missing := footprint.nodes - info.nodes:
         return f"it has no node {', '.join(sorted(missing))}"
     # The 2024 format has a channel for each node.
-    if missing := thread.channels - shape.channels - shape.nodes:
+    if missing := footprint.channels - info.channels - info.nodes:
         return f"its state has no {', '.join(sorted(missing))}"
     return None
-
-
-def _is_declared(shape: Shape, pause: Pause) -> bool:
-    return not pause.started and (
-        "*" in shape.before  # a server says by itself that a thread is at a breakpoint
-        or any(pause.path_to(task.node) in shape.before for task in pause.tasks)
-        or any(pause.path_to(node) in shape.after for node in pause.after)
-    )

@@ -1,72 +1,84 @@
-"""A decision in its two forms: the job for the runner, and the entry for the journal. Pure."""
+"""A proposal in its two written forms: the runner's job, and the journal's entry. Pure."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Any
 
-from hitl_tui.conventions import convention_of
-from hitl_tui.conventions.approval import Approval
-from hitl_tui.model import Action, Entry, Pause, Thread
-from hitl_tui.runner.protocol import Job, Shown
+from hitl_tui.conventions import convention_for
+from hitl_tui.model import Entry, Proposal, StoredPause, Thread
+from hitl_tui.runners.protocol import Job, Shown
 
 
-def job_for(graph: str, thread: Thread, pause: Pause, action: Action, shown: list[Shown]) -> Job:
-    job = Job(
-        graph=graph, thread_id=thread.id, action=action, head=thread.head, pause=pause, shown=shown
+def job_for(proposal: Proposal, thread: Thread, **more: Any) -> Job:
+    pause, action = proposal.pause.stored, proposal.action
+    convention = convention_for(pause.value, pause.response_schema)
+    waiting = [] if action.kind == "fork" else [each.stored for each in thread.pauses]
+    return Job(
+        graph=proposal.pause.graph,
+        thread_id=thread.id,
+        action=action,
+        head=thread.head,
+        pause=pause,
+        is_breakpoint=proposal.pause.kind == "breakpoint",
+        held={key for other in waiting for key in _keys(other)} - _keys(pause),
+        unrouted={each.task_id for each in waiting if each.has_output and each.task_id},
+        is_gate=action.kind == "resume" and convention.is_gate,
+        repeats_payload=action.kind == "resume" and convention.repeats_payload,
+        **more,
     )
-    if action.kind == "resume":
-        convention = convention_of(pause)
-        job.is_gate = convention.is_gate
-        job.repeats_payload = bool(convention.calls) or isinstance(convention, Approval)
-    if action.kind != "fork":
-        job.held = {key for other in thread.pauses for key in _keys(other)} - _keys(pause)
-        job.unrouted = {p.task_id for p in thread.pauses if p.has_output and p.task_id}
-    return job
 
 
-def _keys(pause: Pause) -> set[str]:
+def _keys(pause: StoredPause) -> set[str]:
     return {task.key for task in (*pause.within, *pause.tasks)}
 
 
 def payloads_shown(
-    pause: Pause, answered: Iterable[Entry], always: list[str], once: list[str]
+    pause: StoredPause, answered: Iterable[Entry], always: list[str], once: list[str]
 ) -> list[Shown]:
     """What each answer was given to. `always` and `once` are the fields that may differ."""
     shown = {}
     own = pause.task_id
     if own and pause.interrupt_id:
-        slot = pause.answers - (pause.kind_in_rows == "failed")
+        slot = pause.answers - (pause.kind == "failed")
         shown[own, slot] = Shown(task_id=own, slot=slot, value=pause.value, ignore=always + once)
     # The node runs again from its top, and asks its earlier questions again on the way.
-    for entry in answered:
-        is_past = entry.task_id != own or entry.slot < pause.answers
-        if entry.task_id and is_past and entry.outcome not in ("changed", "not delivered"):
-            shown[entry.task_id, entry.slot] = Shown(
-                task_id=entry.task_id,
-                slot=entry.slot,
-                value=entry.shown,
-                ignore=always + entry.ignore,
+    for e in answered:
+        is_past = e.task_id != own or e.slot < pause.answers
+        if e.task_id and is_past and e.outcome not in ("changed", "not delivered"):
+            shown[e.task_id, e.slot] = Shown(
+                task_id=e.task_id, slot=e.slot, value=e.shown, ignore=always + e.ignore
             )
     return list(shown.values())
 
 
-def entry_for(job: Job, decision: str, message: str = "") -> Entry:
-    pause = job.pause
+def entry_for(job: Job, proposal: Proposal | None = None, ignore: Iterable[str] = ()) -> Entry:
+    """Without a proposal, it is the entry of a fork."""
     entry = Entry(
-        pause_id=pause and pause.id,
-        mark=pause.mark if pause else "",
         thread_id=job.thread_id,
         checkpoint_id=job.head or "",
         graph=job.graph,
-        node=pause and pause.where,
-        decision=decision,
-        message=message,
+        decision=proposal.decision.verb if proposal else "fork",
         by=job.by,
         at=datetime.now(UTC),
         action=job.action,
     )
-    if pause:
-        entry.response_schema, entry.paused_at = pause.response_schema, pause.paused_at
-        entry.inner_checkpoint_id = pause.checkpoint_id
-        entry.kind, entry.next, entry.shown = pause.kind, pause.next, pause.value
-        entry.task_id, entry.slot, entry.edits = pause.task_id, pause.answers, pause.edits
-    return entry
+    if proposal is None:
+        return entry
+    pause, stored = proposal.pause, proposal.pause.stored
+    return entry.but(
+        pause_id=pause.id,
+        fingerprint=stored.fingerprint,
+        node=stored.where,
+        message=proposal.decision.message,
+        kind=pause.kind,
+        next=stored.next,
+        shown=stored.value,
+        response_schema=stored.response_schema,
+        paused_at=stored.paused_at,
+        inner_checkpoint_id=stored.checkpoint_id,
+        others=pause.others,
+        task_id=stored.task_id,
+        slot=stored.answers,
+        ignore=list(ignore),
+        edits=stored.edits,
+    )

@@ -6,9 +6,20 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
-from hitl_tui.conventions import calls_of
+from hitl_tui.desk.presenting import present
 from hitl_tui.desk.reading import Reading
-from hitl_tui.model import Entry, Judgement, Pause, Refused, Ruling, State, Task, Thread
+from hitl_tui.model import (
+    Entry,
+    Footprint,
+    Judgement,
+    Pause,
+    Refused,
+    Ruling,
+    State,
+    StoredPause,
+    StoredThread,
+    Task,
+)
 from hitl_tui.policy.combine import combine
 from hitl_tui.policy.handlers import Handler, consult, no_answer
 from hitl_tui.settings import Settings
@@ -19,7 +30,6 @@ if TYPE_CHECKING:
 SINCE = "since"
 CLOCK_SLACK = timedelta(seconds=5)
 AUTOMATIC = ("rule: ", "handler: ")
-Waiting = tuple[Thread, Pause]
 
 
 class Judge:
@@ -49,94 +59,86 @@ class Judge:
         version = self.version
         if version != self._checked and not self.desk.settings.read_only:
             for spec in self.desk.settings.handlers:
-                await self.desk.graphs.runner.ask("find_handler", spec=spec)
+                await self.desk.graphs.local.python.find_handler(spec)
         self._checked = version
 
     async def judge(
         self,
-        waiting: Sequence[Waiting],
+        pauses: Sequence[Pause],
         more: Sequence[Handler] | None = (),
         keep: bool = True,
         arrivals: Mapping[str, datetime] = {},
-    ) -> None:
-        """Sets each pause's `judgement`. With keep=False nothing at all is written.
+    ) -> list[Pause]:
+        """The same pauses, each with its judgement. With keep=False, nothing is written.
 
-        None for `more` leaves all handlers out. `arrivals` has, by mark, a time by our own clock
-        at which a pause was not there yet.
+        `more` adds handlers, and None leaves all handlers out. For a pause that is new, `arrivals`
+        has the last time at which it was not there yet, by its fingerprint and by our own clock.
         """
-        version = self.version
-        for _, pause in waiting:
-            pause.judgement = Judgement(version=version)
-        waiting = [(t, pause) for t, pause in waiting if _may_be_judged(pause)]
-        if not (waiting and (self.has_policy or more)):
-            return
-        decided = await self.desk.journal.standings({pause.thread_id for _, pause in waiting})
+        version, has_policy = self.version, self.has_policy or more
+        asked = [pause for pause in pauses if has_policy and _may_be_judged(pause)]
+        records = await self.desk.journal.records({p.thread_id for p in asked}) if asked else {}
         doubts: dict[str, list[str]] = {}
-        now, notes = datetime.now(UTC), []
-        for (thread, pause), rulings in zip(
-            waiting, await self._rulings(waiting, more, doubts), strict=True
-        ):
+        now, notes, found = datetime.now(UTC), [], {}
+        for pause, rulings in zip(asked, await self._rulings(asked, more, doubts), strict=True):
             doubt = "; ".join(dict.fromkeys(doubts.get(pause.id, ())))
             if not any(rulings):
-                pause.judgement = Judgement(why=doubt, version=version)
+                found[pause.id] = Judgement(why=doubt, version=version)
                 continue
-            standing = decided.get(thread.id)
-            entries = (
-                await self.desk.journal.entries(thread.id) if standing and standing.settled else []
-            )
+            known, key = records.get(pause.thread_id), pause.stored.fingerprint
+            was_decided = known and known.settled
+            entries = await self.desk.journal.entries(pause.thread_id) if was_decided else []
             since = pause.paused_at
             if any(ruling.after for each in rulings for ruling in each):
-                if noted := standing.notes.get((pause.mark, SINCE)) if standing else None:
+                if noted := known and known.notes.get((key, SINCE)):
                     since = datetime.fromisoformat(noted)
-                elif _is_time_unknown(pause, entries, arrivals.get(pause.mark), now):
+                elif _is_time_unknown(pause.stored, entries, arrivals.get(key), now):
                     since = now
-                    notes.append((thread.id, pause.mark, SINCE, now.isoformat()))
-            pause.judgement = judgement = combine(pause, rulings, since, now)
-            judgement.version = version
-            if judgement.decision and (why := self._obstacle(thread, pause, entries)):
-                judgement.decision, judgement.why = None, f"{judgement.by}: {why}"
-            elif not judgement.decision:
-                judgement.why = judgement.why or doubt
+                    notes.append((pause.thread_id, key, SINCE, now.isoformat()))
+            judged = combine(pause, rulings, since, now).but(version=version)
+            if judged.decision and (why := self._obstacle(pause, judged, entries)):
+                judged = judged.but(decision=None, why=f"{judged.by}: {why}")
+            found[pause.id] = judged if judged.decision or judged.why else judged.but(why=doubt)
         if notes and keep and not self.desk.settings.read_only:
             await self.desk.journal.note(*notes)
+        nothing = Judgement(version=version)
+        return [pause.but(judgement=found.get(pause.id, nothing)) for pause in pauses]
 
-    def _obstacle(self, thread: Thread, pause: Pause, entries: list[Entry]) -> str:
-        assert pause.judgement and pause.judgement.decision
+    def _obstacle(self, pause: Pause, judgement: Judgement, entries: list[Entry]) -> str:
+        """Why an automatic decision must be left to a person after all."""
+        assert judgement.decision
         if (turns := _in_a_row(entries)) >= self.desk.settings.most_in_a_row:
             return (
                 f"this run was decided automatically {turns} times in a row, and may be in a loop."
             )
         try:
             if self.desk.graphs.can_load:
-                self.desk.graphs.require(thread)
-            return self.desk.planner(thread, pause).plan(pause.judgement.decision).needs_force
+                self.desk.graphs.require(pause.footprint)
+            return self.desk.preview(pause.but(judgement=judgement), judgement.decision).risk
         except Refused as error:
             return str(error)
 
     async def _rulings(
         self,
-        waiting: Sequence[Waiting],
+        pauses: Sequence[Pause],
         more: Sequence[Handler] | None,
         doubts: dict[str, list[str]],
     ) -> list[list[list[Ruling]]]:
         """For each pause, for each of its calls."""
         rules, found = self.rules, []
-        states: Sequence[State | None] = [None] * len(waiting)
-        if rules and rules.reads_state:
-            states = await self.desk.states(waiting)
-        for number, ((_, pause), state) in enumerate(zip(waiting, states, strict=True)):
+        states: Sequence[State | None] = [None] * len(pauses)
+        if rules and rules.reads_state and pauses:
+            states = await self.desk.states(pauses)
+        for number, (pause, state) in enumerate(zip(pauses, states, strict=True)):
             found.append(
                 rules.rulings(pause, state, doubts.setdefault(pause.id, []))
                 if rules
-                else [[] for _ in calls_of(pause) or [0]]
+                else [[] for _ in pause.form.calls or [0]]
             )
             if number % 50 == 49:
                 await asyncio.sleep(0)
         if more is not None and (more or self.handlers or self.desk.settings.handlers):
             turns = asyncio.Semaphore(self.desk.settings.concurrency)
-            given = await asyncio.gather(
-                *(self._consult(pause, more, turns) for _, pause in waiting)
-            )
+            given = await asyncio.gather(*(self._consult(pause, more, turns) for pause in pauses))
             found = [
                 [each + extra for each in calls] for calls, extra in zip(found, given, strict=True)
             ]
@@ -154,53 +156,44 @@ class Judge:
                 )
             for spec in settings.handlers:
                 try:
-                    await self.desk.graphs.runner.ask("find_handler", spec=spec)
-                    asking = self.desk.graphs.runner.ask(
-                        "consult", spec=spec, pause=pause.model_dump(mode="json"), seconds=seconds
-                    )
-                    # A handler may block the runner's loop, and the runner's own timeout with it.
-                    given = await asyncio.wait_for(asking, seconds + 5)
-                    found.append(given and Ruling(**given))
+                    found.append(await self.desk.graphs.local.python.consult(spec, pause, seconds))
                 except (Refused, TimeoutError) as error:
                     found.append(no_answer(f"handler: {spec}", str(error) or "it hangs"))
         return [ruling for ruling in found if ruling]
 
-    async def before_approval(self, waiting: Sequence[Waiting], with_handlers: bool) -> None:
-        """Before a person approves: what is rejected, of these pauses and of their calls."""
+    async def before_approval(self, pauses: Sequence[Pause], with_handlers: bool) -> list[Pause]:
+        """Renews each judgement, which tells what rules a person's approval would override."""
         has_handlers = with_handlers and (self.handlers or self.desk.settings.handlers)
-        stale = [
-            (t, p) for t, p in waiting if not p.judgement or p.judgement.version != self.version
-        ]
+        old = [p for p in pauses if not p.judgement or p.judgement.version != self.version]
         if has_handlers or (self.rules and self.rules.can_reject):
-            await self.judge(stale, () if with_handlers else None, keep=False)
+            judged = await self.judge(old, () if with_handlers else None, keep=False)
         else:
-            for _, pause in stale:
-                pause.judgement = None
+            judged = [pause.but(judgement=None) for pause in old if pause.judgement]
+        by_id = {pause.id: pause for pause in judged}
+        return [by_id.get(pause.id, pause) for pause in pauses]
 
     async def replay(self) -> list[tuple[Entry, Judgement]]:
         """What the rules would have made of each pause that a person decided, at that moment."""
         entries = [
             e
-            for e in await self.desk.log()
-            if e.kind and not e.by.startswith(AUTOMATIC) and not e.sealed
+            for e in await self.desk.entries()
+            if e.kind and not (e.by.startswith(AUTOMATIC) or e.sealed or e.decision == "retry")
         ]
-        waiting = [_as_it_was(entry) for entry in entries if entry.decision != "retry"]
-        entries = [entry for entry in entries if entry.decision != "retry"]
-        rulings = await self._rulings(waiting, (), {})
+        pauses = [*map(_as_it_was, entries)]
+        rulings = await self._rulings(pauses, (), {})
         return [
             (entry, combine(pause, found, pause.paused_at, entry.at))
-            for entry, (_, pause), found in zip(entries, waiting, rulings, strict=True)
+            for entry, pause, found in zip(entries, pauses, rulings, strict=True)
         ]
 
 
 def _may_be_judged(pause: Pause) -> bool:
-    return pause.kind in ("question", "breakpoint", "failed") and not (
-        pause.problem or pause.archived
-    )
+    is_hidden = pause.stored.problem or pause.archived
+    return pause.kind in ("question", "breakpoint", "failed") and not is_hidden
 
 
 def _is_time_unknown(
-    pause: Pause, entries: list[Entry], absent_at: datetime | None, now: datetime
+    pause: StoredPause, entries: list[Entry], absent_at: datetime | None, now: datetime
 ) -> bool:
     """Whether a deadline must count from when the pause is first seen, and not from its rows."""
     # Rows give a node's later questions the time of its first.
@@ -220,15 +213,12 @@ def _in_a_row(entries: list[Entry]) -> int:
     return bool(turns) + sum(later.others >= earlier.others for earlier, later in pairwise(turns))
 
 
-def _as_it_was(entry: Entry) -> Waiting:
-    assert entry.kind
+def _as_it_was(entry: Entry) -> Pause:
     at = entry.inner_checkpoint_id or entry.checkpoint_id
-    pause = Pause(
-        id=entry.pause_id or "",
+    stored = StoredPause(
+        fingerprint=entry.fingerprint,
         thread_id=entry.thread_id,
-        graph=entry.graph,
         kind=entry.kind,
-        kind_in_rows=entry.kind,
         head=entry.checkpoint_id,
         checkpoint_id=at,
         tasks=[Task(node=(entry.node or "").rpartition("/")[2], key="", ns="", checkpoint_id=at)],
@@ -236,4 +226,7 @@ def _as_it_was(entry: Entry) -> Waiting:
         value=entry.shown,
         response_schema=entry.response_schema,
     )
-    return Thread(entry.thread_id, "", pause.paused_at, 0, entry.graph), pause
+    thread = StoredThread(
+        entry.thread_id, "", entry.at, 0, Footprint(entry.graph), pauses=(stored,)
+    )
+    return present(thread, entry.graph, None).pauses[0].but(kind=entry.kind)

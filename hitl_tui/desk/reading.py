@@ -2,22 +2,39 @@
 
 import base64
 import re
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
 from operator import attrgetter
-from typing import Any
+from typing import TypeVar
 
-from hitl_tui.desk import standing
+from hitl_tui.backends.base import locate
+from hitl_tui.checkpoints.decode import unpack
+from hitl_tui.conventions import convention_for
+from hitl_tui.desk import presenting
 from hitl_tui.desk.forks import no_checkpoint
 from hitl_tui.desk.graphs import Graphs
-from hitl_tui.desk.places import open_place
-from hitl_tui.desk.plan import Planner
-from hitl_tui.diff import Change, changes
-from hitl_tui.journal.journal import Journal
-from hitl_tui.model import Action, Checkpoint, Entry, Pause, Refused, Shape, Stale, State, Thread
-from hitl_tui.redact import masked_text
+from hitl_tui.desk.outcome import as_logged
+from hitl_tui.desk.planner import Planner
+from hitl_tui.model import (
+    Action,
+    Checkpoint,
+    Decision,
+    Entry,
+    Footprint,
+    Pause,
+    PayloadChange,
+    Proposal,
+    Refused,
+    Stale,
+    State,
+    StoredThread,
+    Thread,
+)
+from hitl_tui.model.redact import masked_text
+from hitl_tui.runners.protocol import GraphInfo, Runner
 from hitl_tui.settings import GraphSettings, Settings
-from hitl_tui.sources.decode import plain, unpack
 
+T = TypeVar("T")
 GONE = (
     "This pause is no longer waiting as it was shown: it was decided elsewhere, or has changed."
     " Nothing was sent."
@@ -26,80 +43,77 @@ GONE = (
 
 class Reading:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.source, store, runner = open_place(settings, lambda *value: self.graphs.unlock(*value))
-        self.graphs: Graphs = Graphs(settings, runner)
-        self.journal = Journal(store, settings.who)
+        kind, address = locate(settings)
+        self.settings, self.backend = settings, kind(address, settings)
+        self.graphs = Graphs(settings, self.backend)
+        self.source, self.journal = self.backend.source(self.graphs.unlock), self.backend.journal
         self._threads_by_part: dict[str, list[str]] = {}
 
-    async def scan(self) -> AsyncIterator[list[Thread]]:
-        """Every thread, in batches, with what is known of the graphs so far."""
-        async for threads in self.source.scan():
-            yield await self._complete(threads)
-
     async def read(self, ids: Collection[str], is_our_turn: bool = False) -> list[Thread]:
-        return await self._complete(await self.source.threads(ids), is_our_turn)
+        """Unless it `is_our_turn`, a pause that someone is deciding right now is left out."""
+        return await self.present(await self.source.threads(ids), is_our_turn)
 
-    async def _complete(self, threads: list[Thread], is_our_turn: bool = False) -> list[Thread]:
+    async def present(self, threads: list[StoredThread], is_our_turn: bool = False) -> list[Thread]:
+        """With the journal's records, and with what is known of the graphs so far."""
         waiting = {thread.id: thread for thread in threads if thread.pauses}
-        standings = await self.journal.standings(waiting) if waiting else {}
-        # Rows read just before a decision settled would show its pause once more, as a new one.
+        records = await self.journal.records(waiting) if waiting else {}
+        # Rows that were read just before a decision settled would show its pause once more.
         doubtful = [
             id
-            for id, found in standings.items()
-            if any(pause.mark in found.settled for pause in waiting[id].pauses)
+            for id, found in records.items()
+            if any(pause.fingerprint in found.settled for pause in waiting[id].pauses)
         ]
         if doubtful and not is_our_turn:
-            waiting |= {thread.id: thread for thread in await self.source.threads(doubtful)}
-        for id, thread in waiting.items():
-            standing.apply(thread, standings.get(id, standing.UNTOUCHED), is_our_turn)
-            self.graphs.classify(thread)
-        for id in doubtful:
-            entries = await self.journal.entries(id)
-            for pause in waiting[id].pauses:
-                if pause.kind != "unconfirmed" and standing.was_delivered(pause, entries):
-                    pause.doubt = "delivered before"
-        return [waiting.get(thread.id, thread) for thread in threads]
+            again = {thread.id: thread for thread in await self.source.threads(doubtful)}
+            threads = [again.get(thread.id, thread) for thread in threads]
+        entries = {id: await self.journal.entries(id) for id in doubtful}
+        return [
+            presenting.present(
+                thread,
+                *self.graphs.graph_of(thread.footprint),
+                records.get(thread.id, presenting.NO_RECORDS),
+                entries.get(thread.id, ()),
+                is_our_turn,
+            )
+            for thread in threads
+        ]
 
-    async def _gathered(self, batches: AsyncIterator[list[Thread]]) -> list[Thread]:
+    async def _gathered(self, batches: AsyncIterator[list[StoredThread]]) -> list[Thread]:
         """Loads graph code only if the rows leave something open, and then beside the scan."""
         threads: list[Thread] = []
-        unsure: list[Thread] = []
-        async for rows in batches:
-            threads += (batch := await self._complete(rows))
-            found = [t for t in batch if any(not (p.graph and p.started) for p in t.pauses)]
-            self.graphs.begin_loading(thread.graph for thread in found)
-            unsure += found
-        await self.graphs.load_for(unsure)
-        for thread in unsure:
-            self.graphs.classify(thread)
-        return threads
+        needed: set[str | None] = set()
+        async for batch in batches:
+            threads += await self.present(batch)
+            needed |= {
+                t.footprint.graph
+                for t in batch
+                if not (t.footprint.graph and all(pause.started for pause in t.pauses))
+            }
+            self.graphs.begin_loading(needed)
+        await self.graphs.load(needed)
+        return [self.graphs.classify(t) if t.footprint.graph in needed else t for t in threads]
 
     async def threads(self) -> list[Thread]:
-        threads = await self._gathered(self.source.scan())
-        await self.graphs.load_for(thread for thread in threads if not thread.graph)
-        return threads
+        return await self._gathered(self.source.scan())
 
-    async def waiting(self) -> list[Thread]:
-        return await self._gathered(self.source.waiting())
-
-    async def pauses(self, archived: bool = False) -> list[Pause]:
-        """The inbox, oldest first."""
-        return [p for p in oldest_first(await self.waiting()) if archived or not p.archived]
+    async def all_pauses(self) -> list[Pause]:
+        """Oldest first, the archived ones included."""
+        threads = await self._gathered(self.source.waiting())
+        return sorted((p for t in threads for p in t.pauses), key=attrgetter("stored.paused_at"))
 
     async def thread(self, thread_id: str) -> Thread:
         for thread in await self.read([thread_id]):
             return thread
-        raise Refused(f"There is no thread {thread_id}. `hitl-tui threads` lists them.")
+        raise Refused(f"There is no thread {thread_id}.", "no_thread")
 
     async def thread_id_of(self, pause_id: str) -> str:
         """The thread that a pause is in, or was in."""
-        part = pause_id[: standing.THREAD_PART]
-        is_id = re.fullmatch(f"[0-9a-f]{{{standing.ID_LENGTH}}}", pause_id)
+        part = pause_id[: presenting.THREAD_PART]
+        is_id = re.fullmatch(f"[0-9a-f]{{{presenting.ID_LENGTH}}}", pause_id)
         if is_id and part not in self._threads_by_part:
             by_part: dict[str, list[str]] = {}
             for id in await self.source.thread_ids():
-                by_part.setdefault(standing.thread_part(id), []).append(id)
+                by_part.setdefault(presenting.thread_part(id), []).append(id)
             self._threads_by_part = by_part
         candidates = self._threads_by_part.get(part, []) if is_id else []
         if len(candidates) > 1:
@@ -110,104 +124,113 @@ class Reading:
             ids = ", ".join(pause.id for pause in thread.pauses[:5]) or "none"
             raise Refused(f"{pause_id} is a thread. Give the id of one of its pauses: {ids}.")
         if not candidates:
-            raise Refused(f"No pause has the id {pause_id}. `hitl-tui list` shows what is waiting.")
+            raise Refused(f"No pause has the id {pause_id}.", "no_pause")
         return candidates[0]
 
-    async def find(self, pause_id: str) -> tuple[Thread, Pause]:
+    async def find(self, pause_id: str) -> Pause:
         thread = await self.thread(await self.thread_id_of(pause_id))
-        await self.graphs.load_and_classify(thread)
-        return thread, pause_in(thread, pause_id)
+        return pause_in(await self.graphs.load_and_classify(thread), pause_id)
 
-    def planner(self, thread: Thread, pause: Pause) -> Planner:
-        name = pause.graph or ""
-        graph = self.settings.graphs.get(name) or GraphSettings()
-        return Planner(
-            pause, len(thread.pauses) - 1, graph, self.graphs.shapes.get(name) or Shape()
-        )
+    def planner(self, pause: Pause) -> Planner:
+        graph = self.settings.graphs.get(pause.graph or "") or GraphSettings()
+        return Planner(pause, graph, self.graphs.infos.get(pause.graph or "") or GraphInfo())
 
-    async def history(self, thread_id: str, subgraphs: bool = False) -> list[Checkpoint]:
-        history = await self.source.history(thread_id, subgraphs)
+    def preview(self, pause: Pause, decision: Decision) -> Proposal:
+        return Proposal(**vars(self.planner(pause).plan(decision)), pause=pause, decision=decision)
+
+    async def history(
+        self, thread_id: str, subgraphs: bool = False, last: int = -1
+    ) -> list[Checkpoint]:
+        history = await self.source.history(thread_id, subgraphs, last)
         if not history:
             await self.thread(thread_id)
-        return history
-
-    async def state(
-        self, thread: Thread | str, checkpoint_id: str | None = None, ask_graph: bool = True
-    ) -> State:
-        thread = await self.thread(thread) if isinstance(thread, str) else thread
-        checkpoint_id = checkpoint_id or thread.head
-        [found] = await self.source.states(
-            [(thread.id, checkpoint_id, checkpoint_id == thread.head)]
-        )
-        if found is None:
-            raise no_checkpoint(thread.id, checkpoint_id)
-        return await self._rebuilt(thread, checkpoint_id, *found) if ask_graph else found[1]
-
-    async def states(self, waiting: Sequence[tuple[Thread, Pause]]) -> list[State]:
-        """The state that each pause's node sees, from one reading of the database."""
-        found = await self.source.states(
-            [(t.id, p.checkpoint_id, p.checkpoint_id == t.head) for t, p in waiting]
-        )
-        gone = "", State({}, {"*": "The thread is gone."}, {})
         return [
-            await self._rebuilt(t, p.checkpoint_id, *(each or gone))
-            for (t, p), each in zip(waiting, found, strict=True)
+            c.but(summary=convention_for(c.asked[0]).summary()) if c.asked else c for c in history
         ]
 
-    async def _rebuilt(self, thread: Thread, checkpoint_id: str, ns: str, state: State) -> State:
-        keys = [key for key, why in state.missing.items() if why.startswith("Only its graph")]
-        if keys and self.graphs.can_load:
-            where = {"thread_id": thread.id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}
-            try:
-                await self.graphs.load_for([thread])
-                graph = self.graphs.require(thread)
-                data = await self.graphs.runner.ask("state", graph=graph, where=where, keys=keys)
-            except Refused as error:
-                state.missing |= {key: f"{state.missing[key]} {error}" for key in keys}
-            else:
-                state.values |= plain(unpack("msgpack", base64.b64decode(data)))
-                state.missing = {k: v for k, v in state.missing.items() if k not in state.values}
-        return state
+    async def state(self, thread: Thread | str, checkpoint_id: str | None = None) -> State:
+        thread = await self.thread(thread) if isinstance(thread, str) else thread
+        id = checkpoint_id or thread.head
+        [found] = await self.source.states([(thread.id, id, id == thread.head)])
+        if found is None:
+            raise no_checkpoint(thread.id, id)
+        return await self._rebuilt(thread.id, thread.footprint, id, *found)
+
+    async def states(self, pauses: Sequence[Pause]) -> list[State]:
+        rows = [pause.stored for pause in pauses]
+        found = await self.source.states(
+            [(p.thread_id, p.checkpoint_id, p.checkpoint_id == p.head) for p in rows]
+        )
+        gone = "", State({}, {"*": "The thread is gone."})
+        return [
+            await self._rebuilt(p.thread_id, p.footprint, p.stored.checkpoint_id, *(each or gone))
+            for p, each in zip(pauses, found, strict=True)
+        ]
+
+    async def _rebuilt(
+        self, thread_id: str, footprint: Footprint, checkpoint_id: str, ns: str, state: State
+    ) -> State:
+        keys = list(state.rebuildable)
+        if not (keys and self.graphs.can_load):
+            return state
+        where = {"thread_id": thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}
+        try:
+            graph = await self.graphs.choose(footprint)
+            runner = self.graphs.runner_for(graph)
+            if not runner.abilities.rebuilds_state:
+                raise Refused(f"The runner of {graph} cannot do that.")
+            values = state.values | await runner.rebuild(graph, where, keys)
+        except Refused as error:
+            missing = state.missing | {key: f"{state.missing[key]} {error}" for key in keys}
+            return State(state.values, missing, state.inputs)
+        return State(
+            values, {k: v for k, v in state.missing.items() if k not in values}, state.inputs
+        )
 
     async def evidence(self, pause: Pause) -> tuple[list[tuple[str, int]], str]:
-        """What may tell a graph's "yes": the node's past answers, and its code."""
-        node, graph = pause.node or "", pause.graph
         answers = await self.source.past_answers(
-            node, pause.answers, lambda thread: self.graphs.graph_of(thread) == graph
+            pause.node or "",
+            pause.stored.answers,
+            lambda f: self.graphs.graph_of(f)[0] == pause.graph,
         )
-        return answers, await self.ask_graph("source", graph, where=pause.where) or ""
+        code = await self.ask(pause.graph, lambda runner, g: runner.source(g, pause.stored.where))
+        return answers, code or ""
 
-    async def ask_graph(self, op: str, graph: str | None, **args: Any) -> Any:
-        """Something that only helps the display. None if the graph cannot tell."""
-        try:
+    async def edges(self, graph: str | None) -> list[tuple[str, str, bool]]:
+        return await self.ask(graph, lambda runner, name: runner.edges(name)) or []
+
+    async def ask(
+        self, graph: str | None, question: Callable[[Runner, str], Awaitable[T]]
+    ) -> T | None:
+        """For something that only helps the display. None if the graph cannot tell."""
+        with suppress(Refused):
             await self.graphs.load([graph or ""])
-            if graph in self.graphs.shapes:
-                return await self.graphs.runner.ask(op, graph=graph, **args)
-        except Refused:
-            pass
+            if graph in self.graphs.infos:
+                return await question(self.graphs.runner_for(graph), graph)
         return None
 
     async def traceback(self, pause: Pause) -> str:
-        """Known only for failures in runs of ours: a checkpoint keeps just the error's repr."""
-        found = (await self.journal.standings([pause.thread_id])).get(pause.thread_id)
-        return masked_text(found.notes.get((pause.mark, standing.TRACEBACK), "")) if found else ""
+        found = (await self.journal.records([pause.thread_id])).get(pause.thread_id)
+        key = pause.stored.fingerprint, presenting.TRACEBACK
+        return masked_text(found.notes.get(key, "")) if found else ""
 
     async def answers_given(self, pause: Pause) -> list[Entry]:
         """Our answers to the tasks at the thread's head, oldest first."""
-        entries = await self.journal.entries(pause.thread_id)
-        entries = [
-            e for e in entries if e.checkpoint_id == pause.head and e.action.kind == "resume"
+        return [
+            await self.unsealed(e)
+            for e in await self.journal.entries(pause.thread_id)
+            if (e.checkpoint_id, e.action.kind) == (pause.stored.head, "resume")
+            and e.outcome not in ("refused", "stale")
         ]
-        return [await self.unsealed(e) for e in entries if e.outcome not in ("refused", "stale")]
 
-    async def changed(self, pause: Pause) -> list[Change]:
-        """How this question differs from the one that was last answered in its place."""
-        place = pause.task_id, pause.answers
+    async def payload_change(self, pause: Pause) -> PayloadChange | None:
+        place = pause.stored.task_id, pause.stored.answers
         given = [e for e in await self.answers_given(pause) if (e.task_id, e.slot) == place]
         # The questions that one task relays all have the same place.
-        if not given or (pause.is_relayed and given[-1].outcome != "changed"):
-            return []
-        return changes(given[-1].shown, pause.value) if pause.kind == "question" else []
+        if not given or (pause.stored.is_relayed and given[-1].outcome != "changed"):
+            return None
+        change = PayloadChange(before=given[-1].shown, now=pause.value)
+        return change if pause.kind == "question" and change.changes else None
 
     async def unsealed(self, entry: Entry) -> Entry:
         data = entry.sealed and await self.graphs.unlock(
@@ -216,45 +239,31 @@ class Reading:
         if not data:
             return entry
         fields = unpack("msgpack", data)
-        return entry.model_copy(
-            update=fields | {"action": Action(**fields["action"]), "sealed": None}
-        )
+        return entry.but(**fields | {"action": Action(**fields["action"]), "sealed": None})
 
-    async def log(self, thread_id: str | None = None, after: int = 0) -> list[Entry]:
+    async def entries(self, thread_id: str | None = None, after: int = 0) -> list[Entry]:
         """The journal, oldest first, with what the rows add to each outcome."""
-        entries = [
-            await self.unsealed(e) for e in await self.journal.entries(thread_id, after=after)
-        ]
+        entries = [await self.unsealed(e) for e in await self.journal.entries(thread_id, after)]
         unsettled = {entry.thread_id for entry in entries if entry.outcome is None}
-        standings = await self.journal.standings(unsettled)
-        threads = await self.read(unsettled, is_our_turn=True)
-        for thread in (
-            t for t in threads if any(p.cut_off_from and not p.started for p in t.pauses)
-        ):
-            await self.graphs.load_and_classify(thread)
-        in_doubt = [p for thread in threads for p in thread.pauses if p.kind == "unconfirmed"]
-        doubted = {pause.cut_off_from or pause.mark for pause in in_doubt}
+        records = await self.journal.records(unsettled)
+        in_doubt: set[int | str] = set()
+        for thread in await self.read(unsettled, is_our_turn=True):
+            if any(pause.cut_off_from and not pause.stored.started for pause in thread.pauses):
+                thread = await self.graphs.load_and_classify(thread)
+            unconfirmed = (pause for pause in thread.pauses if pause.kind == "unconfirmed")
+            in_doubt |= {pause.cut_off_from or pause.stored.fingerprint for pause in unconfirmed}
         twice = await self.source.run_twice([(e.thread_id, e.checkpoint_id) for e in entries])
-        latest = {entry.thread_id: entry for entry in entries}
-        for entry in entries:
-            entry.detail = masked_text(entry.detail)  # older entries hold it as it was raised
-            if entry.outcome is None:
-                claimed = entry.thread_id in standings and standings[entry.thread_id].claimed
-                is_doubted = entry.detail or {entry.id, entry.mark} & doubted
-                entry.outcome = "unconfirmed" if is_doubted else "moved on"
-                if claimed and latest[entry.thread_id] is entry:
-                    entry.outcome = "running"
-            has_run = (
-                entry.outcome not in ("refused", "stale", "running") and entry.decision != "fork"
+        latest = {entry.thread_id: entry.id for entry in entries}
+        running = {latest[id] for id, found in records.items() if found.claimed_by}
+        return [
+            as_logged(
+                e,
+                is_running=e.id in running,
+                is_in_doubt=e.id in in_doubt or e.fingerprint in in_doubt,
+                has_rival=(e.thread_id, e.checkpoint_id) in twice,
             )
-            if has_run and (entry.thread_id, entry.checkpoint_id) in twice:
-                entry.outcome = "collided"
-                entry.detail = "The application resumed this thread from the same checkpoint."
-        return entries
-
-
-def oldest_first(threads: Iterable[Thread]) -> list[Pause]:
-    return sorted((p for thread in threads for p in thread.pauses), key=attrgetter("paused_at"))
+            for e in entries
+        ]
 
 
 def pause_in(thread: Thread, pause_id: str) -> Pause:

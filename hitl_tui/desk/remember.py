@@ -6,8 +6,6 @@ from hitl_tui.model import Decision, Refused
 
 
 def to_remember(decision: Decision, ignored: list[str], ignore: list[str]) -> dict[str, Any]:
-    if not decision.remember:
-        return {}
     values: dict[str, Any] = {}
     if ignore:
         values["ignore"] = list(dict.fromkeys(ignored + ignore))
@@ -16,7 +14,7 @@ def to_remember(decision: Decision, ignored: list[str], ignore: list[str]) -> di
             raise Refused("TOML has no null, so this value cannot be remembered. Nothing was sent.")
         values[decision.verb] = decision.value
     if not values:
-        raise Refused("--remember needs a --value or an --ignore to remember.")
+        raise Refused("There is nothing to remember: that takes a value, or a field to ignore.")
     return values
 
 

@@ -2,8 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from hitl_tui.conventions import convention_of
-from hitl_tui.conventions.base import Verdict
+from hitl_tui.conventions import convention_for
 from hitl_tui.model import Decision, Judgement, Pause, Ruling
 
 STRENGTH = {"approve": 0, "ask": 1, "reject": 2}
@@ -14,11 +13,12 @@ def combine(pause: Pause, rulings: list[list[Ruling]], since: datetime, now: dat
     waited = (now - since).total_seconds()
     judgement = _at(pause, rulings, waited)
     deadlines = sorted({r.after for each in rulings for r in each if r.after and r.after > waited})
-    for deadline in deadlines if not judgement.decision else ():
-        judgement.review_at = judgement.review_at or since + timedelta(seconds=deadline)
+    if judgement.decision or not deadlines:
+        return judgement
+    judgement = judgement.but(review_at=since + timedelta(seconds=deadlines[0]))
+    for deadline in deadlines:
         if then := _at(pause, rulings, deadline).decision:
-            judgement.due, judgement.due_verb = since + timedelta(seconds=deadline), then.verb
-            break
+            return judgement.but(due=since + timedelta(seconds=deadline), due_verb=then.verb)
     return judgement
 
 
@@ -35,29 +35,31 @@ def _at(pause: Pause, rulings: list[list[Ruling]], waited: float) -> Judgement:
     winners = [_winner(each, waited) for each in rulings]
     found = [winner for winner in winners if winner]
     asking = [f"{w.by}: {w.message}" if w.message else w.by for w in found if w.action == "ask"]
-    judgement = Judgement(
-        by=", ".join(dict.fromkeys(w.by for w in found)), why="; ".join(dict.fromkeys(asking))
-    )
-    first = winners[0]
+    first, decision, filled = winners[0], None, {}
     if first and first.action != "ask" and all(w and _same(w, first) for w in winners):
         value = {"value": first.value[0]} if first.value else {}
-        judgement.decision = Decision(
+        decision = Decision(
             verb=first.action, message=first.message, update=first.update, stop=first.stop, **value
         )
     elif len(winners) > 1:
-        convention = convention_of(pause)
-        for index, (call, winner) in enumerate(zip(convention.calls, winners, strict=True)):
+        for index, (call, winner) in enumerate(zip(pause.form.calls, winners, strict=True)):
             if winner and winner.action in call.allowed and not any(_sends(winner)):
-                judgement.filled[index] = winner
-        if len(judgement.filled) == len(winners):
-            value_ = convention.from_verdicts([verdict_of(w) for w in judgement.filled.values()])
-            judgement.decision = Decision(verb="answer", value=value_)
-    unfilled = [r for n, each in enumerate(rulings) if n not in judgement.filled for r in each]
+                filled[index] = winner
+        if len(filled) == len(winners):
+            convention = convention_for(pause.value, pause.stored.response_schema)
+            answer = convention.from_calls([winner.for_call for winner in filled.values()])
+            decision = Decision(verb="answer", value=answer)
+    unfilled = [r for n, each in enumerate(rulings) if n not in filled for r in each]
     due = [ruling for ruling in unfilled if ruling.after <= max(waited, 0)]
     rejecting = [ruling.by for ruling in due if ruling.action == "reject"]
     rejecting += [f"{r.by}, which might reject it ({r.message})" for r in due if r.may_reject]
-    judgement.rejected_by = ", ".join(dict.fromkeys(rejecting))
-    return judgement
+    return Judgement(
+        decision=decision,
+        by=", ".join(dict.fromkeys(winner.by for winner in found)),
+        why="; ".join(dict.fromkeys(asking)),
+        filled=filled,
+        rejected_by=", ".join(dict.fromkeys(rejecting)),
+    )
 
 
 def _sends(ruling: Ruling) -> tuple[object, ...]:
@@ -66,11 +68,3 @@ def _sends(ruling: Ruling) -> tuple[object, ...]:
 
 def _same(one: Ruling, other: Ruling) -> bool:
     return (one.action, one.message, _sends(one)) == (other.action, other.message, _sends(other))
-
-
-def verdict_of(ruling: Ruling) -> Verdict:
-    return (
-        Verdict("reject", message=ruling.message)
-        if ruling.action == "reject"
-        else Verdict("approve")
-    )

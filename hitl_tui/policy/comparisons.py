@@ -15,7 +15,7 @@ from functools import partial
 from operator import add, eq, ge, gt, le, lt, mul, sub, truediv
 from typing import Any
 
-from hitl_tui.text import brief
+from hitl_tui.model.text import brief
 
 _TOKEN = re.compile(
     r"""//[^\n]*

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hitl_tui.conventions import convention_of, is_about_state
-from hitl_tui.conventions.base import Convention
 from hitl_tui.model import Pause, Refused, State
-from hitl_tui.text import to_json
+from hitl_tui.model.text import to_json
 
 AMOUNT = re.compile(r"amount|total|price|cost|quantity", re.IGNORECASE)
 RESERVED = ("in", "true", "false", "null")
@@ -17,18 +15,17 @@ def draft_when(pause: Pause, state: State | None = None) -> str:
     """Only an amount may differ, by being smaller. A pause with no question needs its `state`."""
     terms = [f"graph == {to_json(pause.graph)}", f"node == {to_json(pause.node)}"]
     terms.append(f"kind == {to_json(pause.kind)}")
-    convention = convention_of(pause)
-    if convention.calls:
-        terms += _call_terms(convention)
-    elif pause.interrupt_id:
+    if pause.form.calls:
+        terms += _call_terms(pause)
+    elif pause.stored.interrupt_id:
         terms += _terms("value", pause.value)
-    if is_about_state(pause):
+    if pause.is_about_state:
         terms += _state_terms(pause, state)
     return "\n&& ".join(terms)
 
 
-def _call_terms(convention: Convention) -> Iterator[str]:
-    calls, value = convention.calls, convention.value
+def _call_terms(pause: Pause) -> Iterator[str]:
+    calls, value = pause.form.calls, pause.value
     # A rule is asked about each call in turn, and must match them all.
     each = [" && ".join([f"tool == {to_json(c.name)}", *_terms("args", c.args)]) for c in calls]
     yield each[0] if len(each) == 1 else "(" + "\n  || ".join(f"({c})" for c in each) + ")"
@@ -39,14 +36,14 @@ def _call_terms(convention: Convention) -> Iterator[str]:
     if described and (place := described[0].place):  # a further call could say something else
         yield f"size({_field('value', place[:-1])}) == {len(calls)}"
     if isinstance(value, dict):
-        yield from _field_terms("value", convention.beside)
+        yield from _field_terms("value", pause.form.other_fields(value))
         yield f"size(value) == {len(value)}"
 
 
 def _state_terms(pause: Pause, state: State | None) -> Iterator[str]:
     if state is None or state.missing:
         raise Refused("No rule can cover this pause, because not all of its state can be read.")
-    if any(task.key in state.inputs for task in pause.tasks):
+    if any(task.key in state.inputs for task in pause.stored.tasks):
         raise Refused(
             "No rule can cover this pause: its node gets its own input, from a Send or the start"
             " of the run, and rules see only the state."

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
-from hitl_tui.model import Decision, Pause, Ruling
-from hitl_tui.redact import masked_text
+from hitl_tui.model import Call, Decision, Pause, Ruling
+from hitl_tui.model.redact import masked_text
 
 Handler = Callable[[Pause], Decision | Ruling | Awaitable[Decision | Ruling | None] | None]
 FOR_PEOPLE = ("force", "ask_again", "ignore", "remember", "graph")
@@ -37,6 +37,11 @@ def ask(why: str = "") -> Ruling:
     return Ruling(action="ask", message=why)
 
 
+def calls_of(pause: Pause) -> tuple[Call, ...]:
+    """The tool calls that a pause proposes, each with its `name` and `args`."""
+    return pause.form.calls
+
+
 def no_answer(by: str, why: str) -> Ruling:
     """The handler may be a guard that would have rejected, so no bulk approval may pass it."""
     return Ruling(action="ask", by=by, message=why, is_broken=True, may_reject=True)
@@ -63,7 +68,7 @@ async def consult(handler: Handler, name: str, pause: Pause, seconds: float) -> 
             stop=given.stop,
         )
     if given is None or isinstance(given, Ruling):
-        return given and given.model_copy(update={"by": by})
+        return given and given.but(by=by)
     return no_answer(by, f"it returned {given!r}, not approve() or reject()")
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import cel
 
-from hitl_tui.conventions import calls_of
 from hitl_tui.model import Pause, Refused, Ruling, State
 from hitl_tui.policy.comparisons import DOUBT, Comparisons, strict
 from hitl_tui.settings import RuleSettings
@@ -94,7 +93,7 @@ class Rules:
             "state": state.values if state else {},
         }
         blind = next(iter(state.missing.values()), None) if state else None
-        subjects = [(call.name, call.args) for call in calls_of(pause)] or [("", {})]
+        subjects = [(call.name, call.args) for call in pause.form.calls] or [("", {})]
         doubts = [] if doubts is None else doubts
         return [
             self._matching(variables | {"tool": t, "args": a}, blind, doubts) for t, a in subjects

@@ -6,8 +6,8 @@ from functools import lru_cache
 from rich.text import Text
 
 from hitl_tui.model import Checkpoint, Pause
+from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import KINDS, Line, node_names
-from hitl_tui.text import one_line
 
 Edge = tuple[str, str, bool]
 MOST_EDGES = 40  # beyond this a drawing takes seconds, and no longer helps
@@ -31,7 +31,7 @@ def trail(pause: Pause, ran: list[str]) -> Text:
         text.append(f"{one_line(node_names([node]), 24)} ").append("✓", "not dim green").append(
             " → "
         )
-    here = node_names(pause.path_to(task.node) for task in pause.tasks)
+    here = node_names(pause.stored.path_to(task.node) for task in pause.stored.tasks)
     return text.append(f"{here} ●", f"not dim bold {KINDS[pause.kind][1]}")
 
 

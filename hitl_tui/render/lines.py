@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from hitl_tui.model import Kind
-from hitl_tui.text import one_line, visible
+from hitl_tui.model.text import one_line, visible
 
 CHUNK = 4000  # a longer line is wrapped piece by piece
 SHORT = {"__start__": "start", "__end__": "end"}

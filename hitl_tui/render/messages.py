@@ -5,9 +5,9 @@ from typing import Any
 
 from rich.text import Text
 
+from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import BLANK, Line, indented, say
 from hitl_tui.render.values import outline
-from hitl_tui.text import one_line
 
 ROLES = {"human": "user", "ai": "assistant", "aimessagechunk": "assistant"}
 STYLES = {"user": "cyan", "assistant": "blue", "tool": "yellow", "system": "magenta"}

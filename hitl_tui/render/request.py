@@ -6,16 +6,11 @@ from itertools import chain
 
 from rich.text import Text
 
-from hitl_tui.conventions import convention_of, summary
-from hitl_tui.conventions.approval import TYPE
-from hitl_tui.conventions.ask_user import AskUser
-from hitl_tui.conventions.base import Call, Convention, headline
-from hitl_tui.desk.plan import DOUBTS
-from hitl_tui.diff import Change
-from hitl_tui.model import Judgement, Pause
+from hitl_tui.model import DOUBTS, Call, Judgement, Pause, headline
+from hitl_tui.model.diff import Change
+from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.values import BAR, change_lines, code, outline
-from hitl_tui.text import one_line
 
 EXPLANATIONS = {
     "breakpoint": "The graph declares a breakpoint here.",
@@ -44,6 +39,11 @@ def judgement_note(judgement: Judgement | None) -> str:
     return "\n".join(notes)
 
 
+def in_brief(pause: Pause, remark: str, style: str) -> Iterator[Line]:
+    yield Line(Text.assemble(pause.summary, (f"  {one_line(pause.thread_id)}", "dim")))
+    yield from indented(say(remark, style))
+
+
 def request(pause: Pause, changed: Sequence[Change] = (), traceback: str = "") -> Iterator[Line]:
     yield from notes(pause, changed, traceback)
     for _, lines in payload_parts(pause):
@@ -52,8 +52,8 @@ def request(pause: Pause, changed: Sequence[Change] = (), traceback: str = "") -
 
 def notes(pause: Pause, changed: Sequence[Change], traceback: str) -> Iterator[Line]:
     """What stands above the payload: why the pause waits, and what went before."""
-    if pause.problem:
-        yield from say(pause.problem, "bold red")
+    if pause.stored.problem:
+        yield from say(pause.stored.problem, "bold red")
         return
     if note := judgement_note(pause.judgement):
         yield from say(note, "cyan")
@@ -70,36 +70,36 @@ def notes(pause: Pause, changed: Sequence[Change], traceback: str) -> Iterator[L
     if pause.kind == "unconfirmed":
         yield from say(EXPLANATIONS[pause.kind], "magenta")
         yield BLANK
-    elif pause.kind == "breakpoint" and pause.interrupt_id:
+    elif pause.kind == "breakpoint" and pause.stored.interrupt_id:
         yield from say("The node stopped itself, and may again until the state is edited.", "dim")
     elif pause.kind in EXPLANATIONS:
-        yield from say(summary(pause), "bold")
+        yield from say(pause.summary, "bold")
         yield from say(EXPLANATIONS[pause.kind], "dim")
     if pause.error:
         title = "The last attempt failed" if pause.kind == "question" else "Failed"
-        yield from say(f"{title} in {one_line(pause.where or 'the step')}", "bold red")
+        yield from say(f"{title} in {one_line(pause.stored.where or 'the step')}", "bold red")
         yield from say(pause.error, "red", BAR)
         if traceback:
             yield from code(traceback, "pytb")
         elif pause.kind == "failed":
             yield from say("A checkpoint keeps no traceback. A retry from here shows one.", "dim")
         yield BLANK
-    if pause.interrupt_id and pause.kind == "failed":
+    if pause.stored.interrupt_id and pause.kind == "failed":
         yield from say("It had asked, and been answered:", "dim")
 
 
 def payload_parts(pause: Pause) -> Iterator[tuple[str, Callable[[], Iterator[Line]]]]:
     """The name and the lines of each part of the payload. Its calls come first, in order."""
-    if pause.problem or not pause.interrupt_id:
+    if pause.stored.problem or not pause.stored.interrupt_id:
         return
-    convention = convention_of(pause)
-    calls = convention.calls
-    for number, call in enumerate(calls, 1):
-        yield f"call {number} ({call.name})", partial(_numbered_call, call, number, len(calls))
-    if not calls:
-        yield "the request", partial(_question, convention)
-    if beside := convention.beside:
-        yield "the other fields", lambda: chain([BLANK], outline(beside))
+    form = pause.form
+    for number, call in enumerate(form.calls, 1):
+        yield f"call {number} ({call.name})", partial(_numbered_call, call, number, len(form.calls))
+    lists_questions = bool(form.fields and form.own_keys)
+    if not form.calls:
+        yield "the request", partial(_questions if lists_questions else _payload, pause)
+    if (form.calls or lists_questions) and (others := form.other_fields(pause.value)):
+        yield "the other fields", lambda: chain([BLANK], outline(others))
 
 
 def _numbered_call(call: Call, number: int, total: int) -> Iterator[Line]:
@@ -108,22 +108,22 @@ def _numbered_call(call: Call, number: int, total: int) -> Iterator[Line]:
         yield BLANK
 
 
-def _question(convention: Convention) -> Iterator[Line]:
-    value = convention.value
-    if isinstance(convention, AskUser):
-        for field in convention.fields:
-            yield from say(field.label, "bold")
-            for choice in field.choices:
-                yield Line(
-                    Text(one_line(choice, len(choice))), Text("  ☐ " if field.many else "  ○ ")
-                )
-    elif isinstance(value, str):
+def _questions(pause: Pause) -> Iterator[Line]:
+    for field in pause.form.fields:
+        yield from say(field.label, "bold")
+        for choice in field.choices:
+            yield Line(Text(one_line(choice, len(choice))), Text("  ☐ " if field.many else "  ○ "))
+
+
+def _payload(pause: Pause) -> Iterator[Line]:
+    value = pause.value
+    if isinstance(value, str):
         yield from say(value, "bold" if len(value) < 300 else "")
     else:
         key, text = headline(value)
         if key:
             yield from say(text, "bold" if len(text) < 300 else "")
-            value = {k: v for k, v in value.items() if k != key and (k, v) != ("type", TYPE)}
+            value = {k: v for k, v in pause.form.other_fields(value).items() if k != key}
         if key and value:
             yield BLANK
         if value or not key:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from hitl_tui.conventions import summary
-from hitl_tui.model import Entry, Result
+from hitl_tui.model import Code, Entry, Result
+from hitl_tui.model.text import brief, one_line
+from hitl_tui.render.hints import with_hint
 from hitl_tui.render.lines import Line, facts, heading, indented, node_names, say
 from hitl_tui.render.values import code, outline
-from hitl_tui.text import brief, one_line
 
 SIGNS = {
     "finished": ("✓", "green"),
@@ -37,19 +37,19 @@ def result_line(result: Result) -> Text:
         words = "asks" if is_question else "paused"
     text = Text.assemble(outcome_text(result.outcome, words))
     if result.outcome == "paused" and result.pauses:
-        text.append(f": {one_line(summary(result.pauses[0]), 60)}")
+        text.append(f": {one_line(result.pauses[0].summary, 60)}")
     if result.ran:
         ran = node_names(result.ran if len(result.ran) < 12 else ["…", *result.ran[-10:]], " → ")
         text.append(f"  ran {ran}", "dim")
     return text
 
 
-def result_lines(result: Result) -> Iterator[Line]:
+def result_lines(result: Result, hints: dict[Code, str]) -> Iterator[Line]:
     yield Line(result_line(result))
     if result.traceback:
         yield from indented(code(result.traceback, "pytb"))
     elif result.detail:
-        yield from indented(say(result.detail))
+        yield from indented(say(with_hint(result.detail, result.code, hints)))
 
 
 def sent_in_brief(entry: Entry) -> str:

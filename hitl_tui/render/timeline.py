@@ -5,12 +5,11 @@ from typing import Any
 
 from rich.text import Text
 
-from hitl_tui.conventions import convention_for
 from hitl_tui.model import Checkpoint, Entry
+from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import Line, facts, heading, node_names, say
 from hitl_tui.render.results import outcome_text, sent_in_brief
 from hitl_tui.render.values import outline
-from hitl_tui.text import one_line
 
 
 class Timeline:
@@ -59,7 +58,7 @@ class Timeline:
         for entry in self._decided.get(id, ()):
             text.append(one_line(f"  {entry.decision} by {entry.by}"), "green")
         if checkpoint.asked:
-            text.append(f"  ? {convention_for(checkpoint.asked[0]).summary()}", "yellow")
+            text.append(f"  ? {checkpoint.summary}", "yellow")
         return text
 
     def facts(self, checkpoint: Checkpoint, inputs: dict[str, Any]) -> Iterator[Line]:

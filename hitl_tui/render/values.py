@@ -9,10 +9,10 @@ from typing import Any
 from rich.cells import cell_len
 from rich.text import Text
 
-from hitl_tui.diff import ABSENT, Change
 from hitl_tui.model import State
+from hitl_tui.model.diff import ABSENT, Change
+from hitl_tui.model.text import brief, one_line, to_json, visible
 from hitl_tui.render.lines import CHUNK, Line, heading, indented, say
-from hitl_tui.text import brief, one_line, to_json, visible
 
 BAR = Text("│ ", "dim")
 KEY = "cyan"

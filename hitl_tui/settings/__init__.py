@@ -1,14 +1,6 @@
 """Settings: their tables, how they are found, and how hitl.toml is added to."""
 
-from hitl_tui.settings.loading import load, path_of
+from hitl_tui.settings.loading import load
 from hitl_tui.settings.tables import GraphSettings, NodeSettings, OwnFile, RuleSettings, Settings
 
-__all__ = [
-    "GraphSettings",
-    "NodeSettings",
-    "OwnFile",
-    "RuleSettings",
-    "Settings",
-    "load",
-    "path_of",
-]
+__all__ = ["GraphSettings", "NodeSettings", "OwnFile", "RuleSettings", "Settings", "load"]

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from hitl_tui.model import Model, Refused
-from hitl_tui.redact import learn_secrets, without_password
-from hitl_tui.settings.postgres_url import postgres_url
+from hitl_tui.file_watch import file_stamp
+from hitl_tui.model import Refused
+from hitl_tui.model.redact import learn_secrets, without_password
+from hitl_tui.model.text import parse_json, path_of
 from hitl_tui.settings.tables import GraphSettings, OwnFile, ServerFile, Settings, read_text
-from hitl_tui.stamp import file_stamp
-from hitl_tui.text import parse_json
 
 OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
 GENERIC_NAMES = ("graph", "app", "builder", "workflow")
@@ -75,12 +74,9 @@ class _Given:
         server = self.server or (None if self.db else own.server)
         if server and not server.startswith(("http://", "https://")):
             raise Refused("The server must be given as a URL, such as http://127.0.0.1:2024.")
-        address = (
-            server.rstrip("/")
-            if server
-            else _database(self.db or own.db, self.folder if self.db else self.root)
-        )
-        own.db = without_password(address) if "://" in address else address
+        own.db = server or self.db or own.db
+        if not server and own.db.startswith(("http://", "https://")):
+            raise Refused("The database is an HTTP address. An Agent Server goes in --server.")
         own.python = _interpreter(
             self.python or own.python, self.folder if self.python else self.root
         )
@@ -89,20 +85,11 @@ class _Given:
             root=self.root,
             file=self.own_file,
             project=project,
-            address=address,
+            db_folder=self.folder if self.db else self.root,
             read_only=self.read_only,
             stamps=stamps,
             read_again=self.read,
         )
-
-
-def path_of(typed: str) -> Path:
-    try:
-        path = Path(typed).expanduser()
-        path.resolve()
-    except (OSError, RuntimeError, ValueError) as error:
-        raise Refused(f"{typed} cannot be used as a path: {error}") from None
-    return path
 
 
 def _project_folder() -> Path:
@@ -124,7 +111,7 @@ def _is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=BaseModel)
 
 
 def _parse(model: type[M], path: Path) -> M:
@@ -173,26 +160,6 @@ def _named(options: Sequence[str]) -> dict[str, str]:
         if named.setdefault(name, spec) != spec:
             raise Refused(f"Two graphs are named {name}. Name each: --graph NAME=SPEC.")
     return named
-
-
-def _database(given: str, folder: Path) -> str:
-    if url := postgres_url(given):
-        return url
-    scheme, is_url, rest = given.partition("://")
-    if not is_url and re.search(r":[^/\\]+@", given):  # as a path, it would be shown in full
-        raise Refused(
-            "The database looks like a mistyped URL. Write postgresql://USER:PASSWORD@HOST/NAME."
-        )
-    if is_url and scheme.partition("+")[0] != "sqlite":
-        raise Refused(
-            f"{scheme}:// databases are not supported. Give a SQLite file, or a postgresql:// URL."
-        )
-    # The query of a URL holds its driver's options.
-    path = re.sub(r"\?\w+=.*", "", rest.removeprefix("/")) if is_url else given
-    if path in ("", ":memory:"):
-        raise Refused("An in-memory database cannot be shared. Give the path of a SQLite file.")
-    # Resolved, so that every way to name the file leads to the same journal.
-    return str((folder / path_of(path)).resolve())
 
 
 def _interpreter(given: str | None, folder: Path) -> str:

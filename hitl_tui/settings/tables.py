@@ -8,16 +8,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
-from hitl_tui.model import Model, Refused
-from hitl_tui.redact import learn_secrets, secret_fields
-from hitl_tui.stamp import file_stamp
-from hitl_tui.text import seconds_of
+from hitl_tui.file_watch import file_stamp
+from hitl_tui.model import Refused
+from hitl_tui.model.redact import learn_secrets, secret_fields
+from hitl_tui.model.text import seconds_of
 
 
-class Table(Model):
-    model_config = ConfigDict(extra="forbid")
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
 class NodeSettings(Table):
@@ -61,7 +61,7 @@ class NotifySettings(Table):
 
 
 class OwnFile(Table):
-    db: str = "checkpoints.db"
+    db: str = Field(default="checkpoints.db", repr=False)  # It may hold a password.
     server: str | None = None
     python: str | None = None
     operator: str | None = None
@@ -82,7 +82,9 @@ def _path_of(entry: Any) -> Any:
     return entry.get("path") if isinstance(entry, dict) else entry
 
 
-class ServerFile(Model):
+class ServerFile(Table):
+    model_config = ConfigDict(extra="ignore")
+
     graphs: dict[str, Annotated[str, BeforeValidator(_path_of)]] = {}
     dependencies: list[str] = []
     env: dict[str, Any] | str | None = None
@@ -91,11 +93,11 @@ class ServerFile(Model):
 
 
 class Settings(OwnFile):
-    """Everything in one place. `db` and `python` are absolute; specs are relative to `root`."""
+    """Everything in one place. `db` is as it was typed, or is the server. Specs start at `root`."""
 
     root: Path
     file: Path  # the hitl.toml that is read, or would be written
-    address: str = Field(repr=False)  # `db`, with the password that `db` hides
+    db_folder: Path  # Where a relative `db` starts.
     project: ServerFile = Field(default_factory=ServerFile)
     read_only: bool = False
     stamps: dict[str, object] = Field(repr=False)  # of the files, from just before they were read

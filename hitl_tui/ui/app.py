@@ -15,24 +15,21 @@ from textual.driver import Driver
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from hitl_tui.desk.autopilot import Autopilot
-from hitl_tui.desk.desk import Desk
-from hitl_tui.desk.inbox import Inbox
-from hitl_tui.desk.outbox import Activity, Outbox
-from hitl_tui.model import Refused
+from hitl_tui.interface import Desk
+from hitl_tui.model import Activity, Event, News, Refused
+from hitl_tui.model.text import count, one_line, visible
+from hitl_tui.render.hints import FOR_THE_APP, with_hint
 from hitl_tui.render.lines import say
-from hitl_tui.text import count, one_line, visible
 from hitl_tui.ui import keys, status, terminal, themes
+from hitl_tui.ui.always import review_backlog
 from hitl_tui.ui.bars import Bar, TabBar
-from hitl_tui.ui.deciding import READ_ONLY
 from hitl_tui.ui.dialogs import Choose
 from hitl_tui.ui.history import HistoryScreen
 from hitl_tui.ui.inbox_view import InboxView
 from hitl_tui.ui.log_view import LogView
 from hitl_tui.ui.new_run import NewRun
-from hitl_tui.ui.ruling import apply_rules, review_backlog
 from hitl_tui.ui.runs_view import RunsView, activity_line
-from hitl_tui.ui.session import Session
+from hitl_tui.ui.session import READ_ONLY, Session
 from hitl_tui.ui.threads_view import ThreadsView
 from hitl_tui.ui.typeahead import Typeahead
 
@@ -61,9 +58,7 @@ class HitlApp(App[None]):
 
     def __init__(self, desk: Desk, beside: Beside | None = None) -> None:
         super().__init__()
-        inbox, outbox = Inbox(desk, self._changed), Outbox(desk, self._activity_changed)
-        autopilot = Autopilot(desk, inbox, asks_about_backlog=True)
-        self.session = Session(desk, inbox, outbox, autopilot, self._show_status)
+        self.session = Session(desk, desk.live(self._hear), self._show_status)
         self.inbox_view, self.header, self.status = (
             InboxView(),
             TabBar(id="header"),
@@ -73,9 +68,8 @@ class HitlApp(App[None]):
         self.view = 0
         self._beside, self._is_due, self._waiting = beside, False, -1
         self.typeahead = Typeahead(self, self._is_opening)
-        desk.streams_tokens, desk.on_wait = True, self.session.say
 
-        settings = desk.settings
+        settings = desk.info
         self.animation_level = "none"
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -96,9 +90,8 @@ class HitlApp(App[None]):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self.set_keymap(self.session.desk.settings.keys)
-        self.run_worker(self.session.inbox.watch(), "watch")
-        self.run_worker(apply_rules(self.session, self._changed), "watch")
+        self.set_keymap(self.session.desk.info.keys)
+        self.run_worker(self.session.live.run(), "watch")
         self.run_worker(self.typeahead.run(), "keys")
         self.set_interval(1, self._tick)
         self._redraw()
@@ -110,15 +103,10 @@ class HitlApp(App[None]):
         if beside:
             self.session.say("Starting the example graphs…", "dim")
             self.run_worker(beside(desk))
-        await desk.graphs.load()
-        broken = [
-            f"{name} does not load. {s.problem}"
-            for name, s in desk.graphs.shapes.items()
-            if s.problem
-        ]
+        broken = await desk.load_graphs()
         if broken or beside:
             self.session.say(" ".join(broken), "red")
-        desk.graphs.warm_up()
+        desk.warm_up()
 
     def _changed(self) -> None:
         """Many changes in a row are drawn once."""
@@ -154,7 +142,7 @@ class HitlApp(App[None]):
         if waiting != self._waiting and self._driver:
             self._driver.write(f"\x1b]2;({waiting}) hitl-tui\x07")
             self._waiting = waiting
-        if session.inbox.take_arrivals() and session.desk.settings.bell:
+        if session.inbox.take_arrivals() and session.desk.info.bell:
             self.bell()
 
     def _show_status(self, text: Text) -> None:
@@ -162,32 +150,31 @@ class HitlApp(App[None]):
         if isinstance(self.screen, HistoryScreen):
             self.screen.status.show(text)
 
-    def _activity_changed(self, activity: Activity) -> None:
+    def _hear(self, news: News) -> None:
         if not self.is_running:
             return
-        if activity.state == "waiting":  # at once, so that the next key cannot reach that pause
-            self.inbox_view.update()
-        elif activity.state == "done":
-            results = {order.pause.id: result for order, result in activity.results if order}
-            for each in activity.orders:
-                self.session.autopilot.report(each, results.get(each.pause.id))
-        if activity.state == "done" and activity.results:
-            for order, result in activity.results:
-                if order and result.ok:
-                    self.session.forget_drafts(order.pause)
-            where = one_line(activity.thread_id or activity.title, 20)
-            self._show_status(Text.assemble((f"{where}  ", "dim"), activity_line(activity)))
-            result = activity.results[0][1]
-            if activity.thread_id and (result.detail or not result.ok):
-                text = visible(result.detail or result.outcome)[:500]
-                self.notify(
-                    text,
-                    title=one_line(activity.title, 50),
-                    severity="error",
-                    markup=False,
-                    timeout=10,
-                )
+        if isinstance(news, Event):
+            self.session.say(news.text)
+        elif isinstance(news, Activity) and news.state == "waiting":
+            self.inbox_view.update()  # At once, so that the next key cannot reach that pause.
+        elif isinstance(news, Activity) and news.state == "done" and news.results:
+            self._show_ending(news)
         self._changed()
+
+    def _show_ending(self, activity: Activity) -> None:
+        for pause, result in activity.results:
+            if pause and result.ok:
+                self.session.forget_drafts(pause)
+            elif result.outcome != "refused":
+                self.session.drafts.pop((activity.title, "input json"), None)
+        where = one_line(activity.thread_id or activity.title, 20)
+        self._show_status(Text.assemble((f"{where}  ", "dim"), activity_line(activity)))
+        result, title = activity.results[0][1], one_line(activity.title, 50)
+        if activity.thread_id and (result.detail or not result.ok):
+            text = with_hint(
+                visible(result.detail or result.outcome)[:500], result.code, FOR_THE_APP
+            )
+            self.notify(text, title=title, severity="error", markup=False, timeout=10)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -222,11 +209,11 @@ class HitlApp(App[None]):
 
     def action_new_run(self) -> None:
         desk = self.session.desk
-        if desk.graphs.can_load:
+        if desk.info.graphs and not desk.info.read_only:
             self.push_screen(NewRun())
         else:
             none = "No graph is configured. Name one with --graph, or in langgraph.json."
-            self.session.say(READ_ONLY if desk.settings.read_only else none)
+            self.session.say(READ_ONLY if desk.info.read_only else none)
 
     def action_undo(self) -> None:
         activity = self.session.outbox.undo()
@@ -234,16 +221,14 @@ class HitlApp(App[None]):
             return self.session.say(
                 "There is nothing to take back: what was decided has been sent."
             )
-        self.inbox_view.update(select=activity.orders[0].pause.id)
+        self.inbox_view.update(select=activity.proposals[0].pause.id)
         return self.session.say(f"Taken back. {activity.title}", "")
 
     @work(group="graphs", exclusive=True)
     async def action_reload(self) -> None:
-        graphs = self.session.desk.graphs
         self.session.say("Reloading…", "dim")
-        self.session.desk.freshness.reload_code()
-        await graphs.load()
-        self.session.say(f"Reloaded {count(len(graphs.names), 'graph')}.", "green")
+        await self.session.desk.load_graphs(anew=True)
+        self.session.say(f"Reloaded {count(len(self.session.desk.info.graphs), 'graph')}.", "green")
         self._warm_up()
 
     @work(group="backlog", exclusive=True)
@@ -255,7 +240,7 @@ class HitlApp(App[None]):
 
     def action_help(self) -> None:
         self.push_screen(
-            Choose("Keys", partial(keys.help_lines, self, self.session.desk.settings.keys))
+            Choose("Keys", partial(keys.help_lines, self, self.session.desk.info.keys))
         )
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
@@ -270,7 +255,7 @@ class HitlApp(App[None]):
     @work(group="quit", exclusive=True)
     async def action_quit(self) -> None:  # type: ignore[override]
         outbox = self.session.outbox
-        unsent = sum(len(activity.orders) for activity in outbox.in_state("waiting"))
+        unsent = sum(len(activity.proposals) for activity in outbox.activities("waiting"))
         if unsent:
             outbox.hold()
             text = f"{count(unsent, 'decision')} not sent yet. Runs in flight finish either way."
@@ -301,14 +286,15 @@ async def run_app(desk: Desk, beside: Beside | None) -> int | None:
     finally:
         if terminal.is_lost():
             terminal.discard_output()
-        left = [*outbox.in_state("running"), *(a for a in outbox.in_state("waiting") if not a.due)]
+        left = {a.id for a in outbox.activities("running")}
+        left |= {a.id for a in outbox.activities("waiting") if not a.sends_at}
         with suppress(OSError):  # the terminal may be gone
             print("\x1b[23;2t", end="", flush=True)
             if left:
                 print(f"Waiting for {count(len(left), 'run')} to finish…", file=sys.stderr)
         await outbox.close()
         with suppress(OSError):
-            for activity in left:
+            for activity in (a for a in outbox.activities() if a.id in left):
                 print(
                     f"{one_line(activity.title)}  {activity_line(activity).plain}", file=sys.stderr
                 )

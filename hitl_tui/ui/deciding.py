@@ -1,50 +1,39 @@
-"""From a key to the outbox: asks the operator whatever the desk's plan says must be asked."""
+"""From a key to the outbox: asks the operator for each confirmation that a proposal needs."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
-from rich.text import Text
 from textual.app import App
 
-from hitl_tui.conventions import is_about_state, summary
-from hitl_tui.desk.bulk import Order, in_bulk
-from hitl_tui.desk.graphs import Ambiguous
-from hitl_tui.desk.plan import Plan
-from hitl_tui.model import Decision, Pause, Refused, Thread
+from hitl_tui.model import Confirmations, Decision, Pause, Proposal, Refused
+from hitl_tui.model.text import count, one_line
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
+from hitl_tui.render.request import in_brief
 from hitl_tui.render.values import change_lines
-from hitl_tui.text import count, one_line
 from hitl_tui.ui.dialogs import Choose, Dialog
 from hitl_tui.ui.page import Part
 from hitl_tui.ui.request import Request
 from hitl_tui.ui.review import Review
 from hitl_tui.ui.session import Session, session_of
 
-READ_ONLY = "hitl-tui was started with --read-only."
+T = TypeVar("T")
 
 
-def preview(session: Session, pause: Pause, decision: Decision) -> Plan:
-    return session.desk.planner(session.thread_of(pause), pause).plan(decision)
-
-
-async def choose_graph(app: App[Any], thread: Thread) -> str | None:
-    """Raises Refused if no graph can run the thread. None if the operator backs out."""
-    session = session_of(app)
-    if session.desk.settings.read_only:
-        raise Refused(READ_ONLY)
-    await session.desk.graphs.load_for([thread])
+async def with_graph(app: App[Any], propose: Callable[[str | None], Awaitable[T]]) -> T | None:
+    """Asks which graph is meant, if the desk cannot tell. None if the operator backs out."""
     try:
-        return session.desk.graphs.require(thread)
-    except Ambiguous as error:
-        names = dict(zip("123456789bcdfghi", error.names, strict=False))
+        return await propose(None)
+    except Refused as error:
+        if error.code != "needs_graph":
+            raise
+        names = dict(zip("123456789bcdfghi", error.data["names"], strict=False))
     question = "Several graphs fit this thread, and it does not name its own."
     key = await app.push_screen_wait(
-        Choose("Which graph?", lambda: say(question), list(names.items()))
+        Choose("Which graph?", lambda: say(question), [*names.items()])
     )
-    return names.get(key or "")
+    return await propose(names[key]) if key else None
 
 
 async def review(app: App[Any], request: Request, yes: str) -> bool:
@@ -54,37 +43,29 @@ async def review(app: App[Any], request: Request, yes: str) -> bool:
     return bool(await app.push_screen_wait(Review(title, request.parts, yes)))
 
 
-async def decide(app: App[Any], request: Request, decision: Decision) -> bool:
-    """Whether it went into the outbox. Raises Refused with the reason why it cannot."""
-    session, pause, shown = session_of(app), request.pause, None
-    # Judged now, since the screen goes on painting while the graph loads.
-    was_seen = request.is_seen
-    desk, thread = session.desk, session.thread_of(pause)
-    with suppress(Refused):
-        shown = preview(session, pause, decision).action
-    decision.graph = await choose_graph(app, thread)
-    if decision.graph is None:
+async def decide(
+    app: App[Any], request: Request, decision: Decision, shown: str | None = None
+) -> bool:
+    """Whether it went into the outbox. `shown` is what the screen said that the key would do."""
+    session, confirmed = session_of(app), Confirmations(remember=decision.remember)
+    was_seen = request.is_seen  # Asked now, since the screen goes on painting while a graph loads.
+    proposal = await with_graph(
+        app, lambda g: session.desk.propose(request.pause, decision.but(graph=g))
+    )
+    if proposal is None:
         return False
-    desk.graphs.classify(thread, decision.graph)
-    plan = await desk.plan(thread, pause, decision)
-    title = f"{decision.verb.title()}: {summary(pause)}"
-
+    title = f"{decision.verb.title()}: {proposal.pause.summary}"
     could_be_yes = decision.verb != "reject" or decision.has_value
     if could_be_yes and not was_seen and not await review(app, request, decision.verb.title()):
         return False
-    if plan.needs_force or plan.action != shown:
-
-        def lines() -> Iterator[Line]:
-            if plan.needs_force:
-                yield from (*say(plan.needs_force, "yellow"), BLANK)
-            yield from say(
-                plan.warning or (f"It {plan.words}." if plan.words else f"Sends {plan.says}")
-            )
-
-        if not await app.push_screen_wait(Choose(title, lines, [("y", "Go ahead")])):
+    if proposal.risk or proposal.action.kind == "fork" or shown not in (None, proposal.says):
+        risk = [*say(proposal.risk, "yellow"), BLANK] * bool(proposal.risk)
+        lines = [*risk, *say(proposal.warning or proposal.sentence)]
+        if not await app.push_screen_wait(Choose(title, lines.copy, [("y", "Go ahead")])):
             return False
-        decision.force = bool(plan.needs_force)
-    if plan.action.kind == "resume" and (changed := await desk.changed(pause)):
+        confirmed = confirmed.but(force=bool(proposal.risk))
+    if proposal.changed:
+        changed = proposal.changed.changes
         intro = "The last answer was not used, because the request had changed when the node ran:"
         choices = [
             ("1", "Send, if it is still exactly as shown"),
@@ -96,68 +77,58 @@ async def decide(app: App[Any], request: Request, decision: Decision) -> bool:
         )
         if key is None:
             return False
-        decision.ignore = [change.field for change in changed if key != "1"]
-        decision.remember |= key == "3"
-    session.outbox.decide(title, [Order(pause, decision, plan.action, says=plan.says)])
+        ignore = [change.field for change in changed if key != "1"]
+        confirmed = confirmed.but(ignore=ignore, remember=confirmed.remember or key == "3")
+    session.outbox.send(title, [proposal], confirmed)
     return True
 
 
 async def decide_all(app: App[Any], pauses: Sequence[Pause], decision: Decision) -> bool:
     session = session_of(app)
-    if session.desk.settings.read_only:
-        raise Refused(READ_ONLY)
-    threads = {pause.thread_id: session.thread_of(pause) for pause in pauses}
-    orders, skipped = await in_bulk(session.desk, threads, pauses, decision)
-    title = f"{decision.verb.title()} {count(len(orders), 'pause')}"
+    proposals, skipped = await session.desk.propose_all(pauses, decision)
+    title = f"{decision.verb.title()} {count(len(proposals), 'pause')}"
 
     def above() -> Iterator[Line]:
-        for warning in dict.fromkeys(order.warning for order in orders if order.warning):
+        for warning in dict.fromkeys(each.warning for each in proposals if each.warning):
             yield from (*say(warning, "yellow"), BLANK)
-        if skipped and orders:
+        if skipped and proposals:
             yield from say(f"{len(skipped):,} more will be left waiting; see below.", "yellow")
             yield BLANK
 
     def below() -> Iterator[Line]:
         if skipped:
             yield from heading("Left waiting")
-        for pause, error in skipped:
-            yield Line(Text(summary(pause)))
-            yield from indented(say(str(error), "yellow"))
+        for pause, refusal in skipped:
+            yield from in_brief(pause, refusal.detail, "yellow")
 
-    if decision.verb == "reject" or not orders:
+    def briefly() -> Iterator[Line]:
+        each = (in_brief(proposal.pause, proposal.says, "green") for proposal in proposals)
+        return chain(above(), chain.from_iterable(each), below())
 
-        def lines() -> Iterator[Line]:
-            return chain(above(), chain.from_iterable(map(_in_brief, orders)), below())
-
-        dialog: Dialog[Any] = Choose(title, lines, [("y", title)] if orders else [])
+    if decision.verb == "reject" or not proposals:
+        dialog: Dialog[Any] = Choose(title, briefly, [("y", title)] if proposals else [])
     else:
-        parts = [Part(above), *await _in_full(session, orders), Part(below)]
-        dialog = Review(title, parts, title, count(len(orders), "pause"))
+        parts = [Part(above), *await _in_full(session, proposals), Part(below)]
+        dialog = Review(title, parts, title, count(len(proposals), "pause"))
     if not await app.push_screen_wait(dialog):
         return False
-    session.outbox.decide(title, orders)
+    session.outbox.send(title, proposals)
     return True
 
 
-def _in_brief(order: Order) -> Iterator[Line]:
-    thread = f"  {one_line(order.pause.thread_id)}"
-    yield Line(Text.assemble(summary(order.pause), (thread, "dim")))
-    yield from indented(say(order.says, "green"))
+async def _in_full(session: Session, proposals: Sequence[Proposal]) -> list[Part]:
+    """A part for each proposal: its whole request, and what it is sent."""
+    pauses = [each.pause for each in proposals if each.pause.is_about_state]
+    states = await session.desk.states(pauses) if pauses else []
+    state_of = {pause.id: state for pause, state in zip(pauses, states, strict=True)}
 
-
-async def _in_full(session: Session, orders: Sequence[Order]) -> list[Part]:
-    """A part for each order: its whole request, and what it is sent."""
-    waiting = [(session.thread_of(o.pause), o.pause) for o in orders if is_about_state(o.pause)]
-    states = await session.desk.states(waiting) if waiting else []
-    state_of = {pause.id: state for (_, pause), state in zip(waiting, states, strict=True)}
-
-    def lines(order: Order) -> Iterator[Line]:
-        pause, request = order.pause, Request(session, order.pause)
+    def lines(proposal: Proposal) -> Iterator[Line]:
+        pause, request = proposal.pause, Request(session, proposal.pause)
         if pause.id in state_of:
             request.keep_state(state_of[pause.id])
         yield from say(one_line(f"{pause.graph} · {pause.thread_id}"), "blue")
         whole = (line for part in request.parts for line in part.lines())
         yield from indented(line for line in whole if line != BLANK)
-        yield from indented(say(f"→ {order.says}", "green"))
+        yield from indented(say(f"→ {proposal.says}", "green"))
 
-    return [Part(partial(lines, order), order.pause.id) for order in orders]
+    return [Part(partial(lines, each), each.pause.id) for each in proposals]

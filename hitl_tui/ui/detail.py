@@ -9,11 +9,11 @@ from textual import work
 from textual.app import ComposeResult
 
 from hitl_tui.model import Pause, Refused, State
+from hitl_tui.model.text import to_json
 from hitl_tui.render import graph
 from hitl_tui.render.lines import BLANK, Line, heading, node_names, say
 from hitl_tui.render.request import evidence
 from hitl_tui.render.values import code, outline
-from hitl_tui.text import to_json
 from hitl_tui.ui.bars import Bar
 from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.page import Part
@@ -57,9 +57,7 @@ class Detail(Frame):
             self.request.pause = pause
         else:
             self.request, self._path, self._reading = Request(session, pause), None, None
-        # The desk changes a pause in place, as its graph loads and rules judge it.
-        judgement = pause.judgement and pause.judgement.model_copy()
-        reading = pause.model_copy(), judgement, self.sends.plans, session.desk.graphs.shapes
+        reading = pause, self.sends.plans
         if reading != self._reading:
             self._reading = reading
             self.trail.show(
@@ -108,8 +106,8 @@ class Detail(Frame):
                     panes.show_state(state, request.inputs)
             if self._path is None or tab == "Graph":
                 steps = 200 if tab == "Graph" else 4
-                history = await desk.source.history(pause.thread_id, False, steps)
-                self._path = graph.path_taken(history, pause.head)
+                history = await desk.history(pause.thread_id, False, steps)
+                self._path = graph.path_taken(history, pause.stored.head)
                 self.trail.show(graph.trail(pause, self._path))
             if tab == "Graph":
                 panes.show(await self._drawing(pause, self._path), keep_place=True)
@@ -118,11 +116,11 @@ class Detail(Frame):
                 panes.show_note(str(error))
 
     async def _drawing(self, pause: Pause, ran: list[str]) -> Callable[[], Iterable[Line]]:
-        edges = await session_of(self).desk.ask_graph("edges", pause.graph)
+        edges = await session_of(self).desk.edges(pause.graph)
         if not edges:
-            path = " → ".join([*ran, pause.where])
+            path = " → ".join([*ran, pause.stored.where])
             return lambda: chain(say(path), heading("The whole graph needs its code.", "dim"))
-        here = {task.node for task in pause.within[:1] or pause.tasks}
+        here = {task.node for task in pause.stored.within[:1] or pause.stored.tasks}
         width = self.panes.size.width - 2
         lines = await asyncio.to_thread(lambda: [*graph.drawing(edges, ran, here, width)])
         return lambda: lines
@@ -133,9 +131,13 @@ class Detail(Frame):
         for decision, plan in self.sends.plans:
             yield from heading(decision)
             yield from say(plan.plain)
-        if pause.response_schema:
+        if pause.stored.response_schema:
             yield from heading("Response schema")
-            yield from code(to_json(pause.response_schema, indent=2), "json")
+            yield from code(to_json(pause.stored.response_schema, indent=2), "json")
         yield from heading("Thread")
-        facts = {"id": pause.thread_id, "checkpoint": pause.checkpoint_id, "next": pause.next}
-        yield from outline(facts | pause.metadata)
+        facts = {
+            "id": pause.thread_id,
+            "checkpoint": pause.stored.checkpoint_id,
+            "next": pause.next,
+        }
+        yield from outline(facts | pause.stored.metadata)

@@ -13,12 +13,11 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Static
 
-from hitl_tui.desk.plan import Plan
-from hitl_tui.model import Decision, Refused
+from hitl_tui.model import Decision, Plan, Refused
+from hitl_tui.model.text import one_line, visible
 from hitl_tui.render.lines import Line, wrap
-from hitl_tui.text import one_line, visible
 from hitl_tui.ui.bars import Note
-from hitl_tui.ui.editor import Editor, Form
+from hitl_tui.ui.editor import Editing, Editor
 from hitl_tui.ui.page import Page, Part
 from hitl_tui.ui.session import session_of
 
@@ -93,8 +92,8 @@ class Choose(Dialog[str]):
             self.finish(event.widget.name)
 
 
-class Reject(Dialog[tuple[Decision, bool]]):
-    """Gives the decision, and whether the operator would rather send a value."""
+class Reject(Dialog[tuple[Decision, bool, str]]):
+    """Gives the decision, whether the operator would rather send a value, and what was shown."""
 
     BINDINGS = [
         Binding("enter", "reject(False)", "Reject", priority=True),
@@ -111,7 +110,7 @@ class Reject(Dialog[tuple[Decision, bool]]):
     ) -> None:
         super().__init__(title)
         self.key, self.plan, self.takes_value = key, plan, takes_value
-        self.decision = Decision(verb="reject")
+        self.decision, self._shown = Decision(verb="reject"), ""
         self.input = Input(placeholder="Why?", select_on_focus=False)
         self.preview = Note()
 
@@ -125,7 +124,11 @@ class Reject(Dialog[tuple[Decision, bool]]):
 
     def on_input_changed(self) -> None:
         drafts, message = session_of(self).drafts, self.input.value
-        drafts[self.key] = self.decision.message = message
+        drafts[self.key], self.decision, self._shown = (
+            message,
+            self.decision.but(message=message),
+            "",
+        )
         if not message:
             del drafts[self.key]
         if self.plan is None:
@@ -134,7 +137,7 @@ class Reject(Dialog[tuple[Decision, bool]]):
             plan = self.plan(self.decision)
         except Refused as error:
             return self.preview.show(Text(one_line(str(error)), "red"))
-        says = Text(one_line(f"It {plan.words}." if plan.words else f"Sends {plan.says}", 600))
+        says, self._shown = Text(one_line(plan.sentence, 600)), plan.says
         parts = [says] * (plan.action.kind != "stop")
         parts += [Text(visible(plan.warning), "yellow")] * bool(plan.warning)
         return self.preview.show(Text("\n").join(parts))
@@ -146,23 +149,23 @@ class Reject(Dialog[tuple[Decision, bool]]):
         return self.takes_value or parameters != (True,)
 
     def action_reject(self, with_value: bool) -> None:
-        self.decision.message = self.input.value
-        self.finish((self.decision, with_value))
+        self.on_input_changed()
+        self.finish((self.decision, with_value, self._shown))
 
     def action_stop(self) -> None:
-        self.decision.stop = not self.decision.stop
+        self.decision = self.decision.but(stop=not self.decision.stop)
         self.on_input_changed()
 
 
 class Edit(Dialog[list[Any]]):
     """Gives the value in a list, since null is a value."""
 
-    def __init__(self, title: str, form: Form) -> None:
+    def __init__(self, title: str, editing: Editing) -> None:
         super().__init__(title)
-        self.form = form
+        self.editing = editing
 
     def body(self) -> Iterable[Widget]:
-        yield Editor(self.form)
+        yield Editor(self.editing)
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
         self.finish([event.value])

@@ -16,10 +16,10 @@ from textual.message import Message
 from textual.widgets import TextArea
 from textual.widgets.text_area import Document, Selection, TextAreaTheme
 
-from hitl_tui.conventions.blanks import Blank, draft_json, first_blank
-from hitl_tui.diff import ABSENT, changes
 from hitl_tui.model import Refused
-from hitl_tui.text import brief, check_value, one_line, parse_json, to_json, visible
+from hitl_tui.model.diff import ABSENT, changes
+from hitl_tui.model.drafts import Blank, Draft, first_blank
+from hitl_tui.model.text import brief, check_value, one_line, parse_json, to_json, visible
 from hitl_tui.ui.bars import Note
 from hitl_tui.ui.session import session_of
 
@@ -31,10 +31,10 @@ COLOURS = TextAreaTheme("hitl", syntax_styles={k: Style.parse(v) for k, v in _ST
 
 
 @dataclass
-class Form:
+class Editing:
     title: str
     key: tuple[str, ...]  # where its draft is kept
-    start: Any
+    start: Draft
     # Raises Refused with the reason, or returns a note on what would be sent.
     check: Callable[[Any], str] = lambda value: ""
     from_text: Callable[[str], Any] | None = None
@@ -44,9 +44,14 @@ class Form:
     can_remember: bool = False
 
 
-class Draft(NamedTuple):
+class Typed(NamedTuple):
     text: str
     began_as: str  # what the editor held before the operator typed
+
+
+def problem_of(error: Exception) -> str:
+    """Beside a value, the bare reason why the graph would not take it says enough."""
+    return str(getattr(error, "data", {}).get("problem", error))
 
 
 def _has_hidden(text: str) -> bool:
@@ -83,28 +88,28 @@ class Editor(Vertical):
     ]
 
     class Sent(Message):
-        def __init__(self, form: Form, value: Any, remember: bool) -> None:
+        def __init__(self, editing: Editing, value: Any, remember: bool) -> None:
             super().__init__()
-            self.form, self.value, self.remember = form, value, remember
+            self.editing, self.value, self.remember = editing, value, remember
 
     class Closed(Message):
         pass
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, editing: Editing) -> None:
         super().__init__()
-        self.form, self.remember = form, False
-        self.as_text, self.text, self._untouched = form.as_text, "", ""
+        self.editing, self.remember = editing, False
+        self.as_text, self.text, self._untouched = editing.as_text, "", ""
         self.area = Area(compact=True, highlight_cursor_line=False)
-        self.verdict = Note()
+        self.feedback = Note()
 
     def compose(self) -> ComposeResult:
-        yield from (self.area, self.verdict)
+        yield from (self.area, self.feedback)
 
     def on_mount(self) -> None:
         self.area.cursor_blink = False
         self.area.register_theme(COLOURS)
         self.area.theme = COLOURS.name
-        drafts, as_text = session_of(self).drafts, self.form.as_text
+        drafts, as_text = session_of(self).drafts, self.editing.as_text
         # In whichever form it was left.
         if self._key(not as_text) in drafts and self._key(as_text) not in drafts:
             as_text = not as_text
@@ -112,12 +117,12 @@ class Editor(Vertical):
         self.screen.set_focus(self.area)
 
     def _key(self, as_text: bool) -> tuple[str, ...]:
-        return *self.form.key[:-1], f"{self.form.key[-1]} {'text' if as_text else 'json'}"
+        return *self.editing.key[:-1], f"{self.editing.key[-1]} {'text' if as_text else 'json'}"
 
     def _start_text(self) -> str:
         if self.as_text:
-            return str(self.form.start) if self.form.text_only else ""
-        return draft_json(self.form.start, indent=2)
+            return str(self.editing.start.value) if self.editing.text_only else ""
+        return self.editing.start.text
 
     def _open(self, as_text: bool) -> None:
         self._switch(as_text)
@@ -146,11 +151,11 @@ class Editor(Vertical):
 
     def _take(self, text: str) -> None:
         """Text from outside, which may hold characters that must not reach the screen."""
-        if self.as_text and self.form.from_text and _has_hidden(text):
+        if self.as_text and self.editing.from_text and _has_hidden(text):
             # Spelled out in plain text, they would be sent spelled out. JSON can spell them.
             session_of(self).drafts.pop(self._key(True), None)
             self._switch(False)
-            text = to_json(self.form.from_text(text), indent=2)
+            text = to_json(self.editing.from_text(text), indent=2)
             session_of(self).say("The text has invisible characters, so it is shown as JSON.")
         self._load(visible(text, keep_tabs=True))
 
@@ -172,39 +177,41 @@ class Editor(Vertical):
         if not self.area.read_only:
             self.text = self.area.text
         drafts = session_of(self).drafts
-        drafts[self._key(self.as_text)] = Draft(self.text, self._untouched)
+        drafts[self._key(self.as_text)] = Typed(self.text, self._untouched)
         if self.text == self._untouched:
             del drafts[self._key(self.as_text)]
         self.check()
 
     def _value(self) -> tuple[Any, str]:
-        form = self.form
-        if self.as_text and form.from_text:
-            if not (self.text or form.may_be_empty):
+        editing = self.editing
+        if self.as_text and editing.from_text:
+            if not (self.text or editing.may_be_empty):
                 raise Refused("Nothing has been typed yet.")
-            value = form.from_text(self.text)
+            value = editing.from_text(self.text)
             check_value(value)
         elif found := first_blank(self.text):
             raise Refused(f"Replace {found[0]} with your value.")
         else:
             value = parse_json(self.text, "It")
-            if form.text_only and not isinstance(value, str):
+            if editing.text_only and not isinstance(value, str):
                 raise Refused("It must be one text, in double quotes.")
-        return value, form.check(value)
+        return value, editing.check(value)
 
     def check(self) -> None:
         try:
             value, note = self._value()
         except (Refused, ValueError) as error:
-            verdict = Text(f"✗ {one_line(str(error))}", "red")
+            feedback = Text(f"✗ {one_line(problem_of(error))}", "red")
         else:
             note = note or (f"sends {brief(value, 200)}" if self.as_text else self._edits(value))
-            verdict = Text.assemble(("✓ valid  ", "green"), note)
-        self.verdict.show(verdict)
-        remember = f"  {'☑' if self.remember else '☐'} remember" if self.form.can_remember else ""
+            feedback = Text.assemble(("✓ valid  ", "green"), note)
+        self.feedback.show(feedback)
+        remember = (
+            f"  {'☑' if self.remember else '☐'} remember" if self.editing.can_remember else ""
+        )
         self.border_title = Text(
-            one_line(self.form.title)
-            + " as text" * (self.as_text and not self.form.text_only)
+            one_line(self.editing.title)
+            + " as text" * (self.as_text and not self.editing.text_only)
             + remember
         )
 
@@ -212,7 +219,7 @@ class Editor(Vertical):
         def side(part: Any) -> str:
             return "∅" if part is ABSENT or isinstance(part, Blank) else brief(part, 24)
 
-        found = changes(self.form.start, value)
+        found = changes(self.editing.start.value, value)
         shown = [
             f"{one_line(c.path[-1], 24)} {side(c.old)} → {side(c.new)}" for c in found[:3] if c.path
         ]
@@ -220,17 +227,17 @@ class Editor(Vertical):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         offered = {
-            "remember": self.form.can_remember,
-            "plain_text": bool(self.form.from_text) and not self.form.text_only,
+            "remember": self.editing.can_remember,
+            "plain_text": bool(self.editing.from_text) and not self.editing.text_only,
         }
         return offered.get(action, True)
 
     def action_send(self) -> None:
         self._changed()
         try:
-            self.post_message(self.Sent(self.form, self._value()[0], self.remember))
+            self.post_message(self.Sent(self.editing, self._value()[0], self.remember))
         except (Refused, ValueError) as error:
-            session_of(self).say(f"Not sent. {error}", "red")
+            session_of(self).say(f"Not sent. {problem_of(error)}", "red")
 
     def action_close(self) -> None:
         self._changed()

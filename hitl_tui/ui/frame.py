@@ -7,7 +7,7 @@ from textual.containers import Vertical
 from textual.geometry import Region
 from textual.widget import Widget
 
-from hitl_tui.text import one_line
+from hitl_tui.model.text import one_line
 
 
 class Frame(Vertical):

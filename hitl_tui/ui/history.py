@@ -13,15 +13,15 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Footer, Input
 
-from hitl_tui.diff import ABSENT, Change, changes
 from hitl_tui.model import Checkpoint, Refused, State, Thread
+from hitl_tui.model.diff import ABSENT, Change, changes
+from hitl_tui.model.text import one_line, to_json
 from hitl_tui.render.lines import Line, heading, say
 from hitl_tui.render.timeline import Timeline
 from hitl_tui.render.values import change_lines, missing_lines
-from hitl_tui.text import one_line, to_json
-from hitl_tui.ui import forms
+from hitl_tui.ui import edits
 from hitl_tui.ui.bars import Bar, Search
-from hitl_tui.ui.deciding import choose_graph
+from hitl_tui.ui.deciding import with_graph
 from hitl_tui.ui.dialogs import Choose, Edit
 from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.panes import TAB_BINDINGS, HasPanes, Panes
@@ -115,7 +115,7 @@ class HistoryScreen(HasPanes, Screen[None]):
 
     async def _changes(self, checkpoint: Checkpoint, base: Checkpoint | None) -> list[Change]:
         state = await self._state(checkpoint)
-        before = await self._state(base) if base else State({}, {}, {})
+        before = await self._state(base) if base else State({})
         unknown = state.missing.keys() | before.missing.keys()
         found = [] if "*" in unknown else changes(before.values, state.values)
         return [change for change in found if change.path[0] not in unknown]
@@ -209,24 +209,20 @@ class HistoryScreen(HasPanes, Screen[None]):
             if self.thread and self.rows.current:
                 await self._fork(self.thread, self.rows.current, edit)
         except Refused as error:
-            session_of(self).say(str(error))
+            session_of(self).explain(error)
 
     async def _fork(self, thread: Thread, checkpoint: Checkpoint, edit: bool) -> None:
         session = session_of(self)
-        graph = await choose_graph(self.app, thread)
-        if graph is None:
+        propose = partial(session.desk.propose_fork, thread, checkpoint.checkpoint_id)
+        fork = await with_graph(self.app, partial(propose, None))
+        if fork is None:
             return
-        plan = await session.desk.plan_fork(thread, checkpoint.checkpoint_id, None)
-        title = f"Fork {thread.id} at {self.timeline.name(checkpoint)}"
+        title, warning = f"Fork {thread.id} at {self.timeline.name(checkpoint)}", fork.warning
         if edit:
-            state = await session.desk.state(thread, plan.action.checkpoint_id)
-            form, update_of = forms.state_form(
-                session, (checkpoint.checkpoint_id, "fork"), graph, state
-            )
-            if (given := await self.app.push_screen_wait(Edit(title, form))) is None:
+            draft = await session.desk.state_draft(thread.id, fork.action.checkpoint_id, fork.graph)
+            editing = edits.of_state((checkpoint.checkpoint_id, "fork"), draft)
+            if (given := await self.app.push_screen_wait(Edit(title, editing))) is None:
                 return
-            plan.action.update = update_of(given[0]) or None
-        if await self.app.push_screen_wait(
-            Choose(title, lambda: say(plan.warning), [("y", "Fork")])
-        ):
-            session.outbox.run(title, thread.id, partial(session.desk.fork, thread, plan, graph))
+            fork = await propose(draft.update_to(given[0]) or None, fork.graph)
+        if await self.app.push_screen_wait(Choose(title, lambda: say(warning), [("y", "Fork")])):
+            session.outbox.fork(title, fork)

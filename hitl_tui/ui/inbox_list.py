@@ -5,11 +5,9 @@ from operator import attrgetter
 from rich.text import Text
 from textual.app import ComposeResult
 
-from hitl_tui.desk.doctor import IN_MEMORY
-from hitl_tui.desk.filters import Item
-from hitl_tui.model import Pause, Refused
+from hitl_tui.model import IN_MEMORY, Pause, Refused
+from hitl_tui.model.text import age, one_line, time_left, visible
 from hitl_tui.render.lines import KINDS
-from hitl_tui.text import age, one_line, time_left, visible
 from hitl_tui.ui.bars import Search
 from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.rows import Rows, cell
@@ -22,7 +20,7 @@ HINT = "text, graph: node: kind: tool: thread: age:>1h meta.KEY:"
 class InboxList(Frame):
     def __init__(self) -> None:
         super().__init__()
-        self.rows = Rows[Item](attrgetter("id"), self._draw)
+        self.rows = Rows[Pause](attrgetter("id"), self._draw)
         self.search = Search(HINT, self.rows)
         self.marked: set[str] = set()
         self.order = 0
@@ -32,23 +30,19 @@ class InboxList(Frame):
         yield from (self.search, self.rows)
 
     def on_mount(self) -> None:
-        names = session_of(self).desk.graphs.names
+        names = session_of(self).desk.info.graphs
         self._graph_width = max([6, *map(len, names)])
 
     @property
     def marked_pauses(self) -> list[Pause]:
         """Only those on show: a filter must not hide what a key is about to decide."""
-        return (
-            [item.pause for item in self.rows.items if item.id in self.marked]
-            if self.marked
-            else []
-        )
+        return [item for item in self.rows.items if item.id in self.marked] if self.marked else []
 
     def update(self, select: str | None = None) -> None:
         session, query = session_of(self), self.search.value
         inbox, taken = session.inbox, session.outbox.taken
         try:
-            items = inbox.matching(query)
+            items = inbox.pauses(query)
             self.rows.empty = self._why_empty()
         except Refused as error:
             items, self.rows.empty = [], Text(one_line(str(error)), "yellow")
@@ -57,7 +51,7 @@ class InboxList(Frame):
         if self.order == 1:
             items.reverse()
         elif self.order == 2:
-            items.sort(key=lambda item: item.pause.graph or "")
+            items.sort(key=lambda item: item.graph or "")
         # Older pauses turn up while the file is being read; an untouched cursor waits at the top.
         if items and self._is_loading and not self.rows.was_moved and not self.has_class("-held"):
             select = items[0].id
@@ -74,7 +68,7 @@ class InboxList(Frame):
 
     def _why_empty(self) -> Text:
         session = session_of(self)
-        where = visible(session.desk.settings.db)
+        where = visible(session.desk.info.database)
         if session.inbox.loading:
             return Text(f"Reading {where}…", "dim")
         if self.search.value:
@@ -85,8 +79,7 @@ class InboxList(Frame):
             (f" in {where}. New pauses appear here by themselves.{hint}", "dim"),
         )
 
-    def _draw(self, item: Item, width: int) -> Text:
-        pause = item.pause
+    def _draw(self, pause: Pause, width: int) -> Text:
         sign, style = KINDS[pause.kind]
         judged = pause.judgement
         countdown = (
@@ -95,13 +88,13 @@ class InboxList(Frame):
         graph = cell(pause.graph or "–", min(self._graph_width, max(width // 3, 14)))
         thread = f"{cell(pause.thread_id, 12)} " if width - len(graph) > 60 else ""
         return Text.assemble(
-            ("◆" if item.id in self.marked else " ", "bold magenta"),
+            ("◆" if pause.id in self.marked else " ", "bold magenta"),
             (f"{age(pause.paused_at):>3} ", "dim"),
             (f"{graph} ", "blue"),
             (thread, "dim"),
             (f"{sign} ", f"bold {style}"),
             (countdown, "cyan"),
-            (item.summary, "" if pause.kind in ("question", "breakpoint") else style),
+            (pause.summary, "" if pause.kind in ("question", "breakpoint") else style),
             # Only a question's summary tells one thread from another.
             ("" if thread or pause.kind == "question" else f"  {one_line(pause.thread_id)}", "dim"),
         )

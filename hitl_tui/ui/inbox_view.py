@@ -2,30 +2,26 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from hitl_tui.conventions import convention_of, summary
-from hitl_tui.conventions.blanks import ANY_VALUE
-from hitl_tui.desk.plan import NeedsValue, decisions_of
 from hitl_tui.model import Decision, Pause, Refused, Verb
-from hitl_tui.text import count, to_json
-from hitl_tui.ui import forms
+from hitl_tui.model.text import count, to_json
+from hitl_tui.ui import edits
 from hitl_tui.ui.always import always_approve
-from hitl_tui.ui.deciding import READ_ONLY, decide, decide_all, preview
+from hitl_tui.ui.deciding import decide, decide_all
 from hitl_tui.ui.detail import Detail
 from hitl_tui.ui.dialogs import Reject
-from hitl_tui.ui.editor import Editor, Form
+from hitl_tui.ui.editor import Editing, Editor
 from hitl_tui.ui.inbox_list import ORDERS, InboxList
 from hitl_tui.ui.panes import TAB_BINDINGS, HasPanes
 from hitl_tui.ui.pickers import Calls, Fields
 from hitl_tui.ui.request import Request
 from hitl_tui.ui.review import REPEAT_SECONDS
-from hitl_tui.ui.session import draft_key, session_of
+from hitl_tui.ui.session import READ_ONLY, draft_key, session_of
 
 SLIDE_SECONDS = 0.3  # less time than this on screen, and nobody has read it
 
@@ -74,7 +70,8 @@ class InboxView(HasPanes, Horizontal):
     def on_rows_moved(self) -> None:
         item = self.rows.current
         if self.editor and not (self.rows.has_focus and self.rows.was_moved):
-            self.detail.show(self.detail.pause)  # it stays, but may have been judged meanwhile
+            pause = self.detail.pause  # It stays on show, but may have been judged meanwhile.
+            self.detail.show(pause and (session_of(self).latest(pause) or pause))
             return self.editor.check()
         if item and item.id != self._last_id:
             is_first, self._last_id = self._last_id is None, item.id
@@ -83,7 +80,7 @@ class InboxView(HasPanes, Horizontal):
                 self._pressed_at = self._slid_at = 0
             elif not is_first:
                 self._slid_at = time.monotonic()
-        return self.detail.show(item.pause if item else None)
+        return self.detail.show(item)
 
     @property
     def is_opening(self) -> bool:
@@ -119,11 +116,11 @@ class InboxView(HasPanes, Horizontal):
             try:
                 await flow(request)
             except Refused as error:
-                session.say(str(error))
+                session.explain(error)
             finally:
                 self._is_busy = False
 
-        if session.desk.settings.read_only:
+        if session.desk.info.read_only:
             session.say(READ_ONLY)
         elif request is None:
             session.say("No pause is selected.")
@@ -141,16 +138,16 @@ class InboxView(HasPanes, Horizontal):
         pause = request.pause
         if marked := self.list.marked_pauses:
             return await self._in_bulk(marked, Decision(verb="approve"))
-        if "retry" in decisions_of(pause):
-            raise Refused(f"This pause is {pause.kind}: t retries it, T asks again, r rejects it.")
         try:
-            await decide(self.app, request, Decision(verb="approve"))
-        except NeedsValue:
-            convention = convention_of(pause)
-            if convention.name != "plain":
+            await decide(
+                self.app, request, Decision(verb="approve"), self.detail.sends.says("approve")
+            )
+        except Refused as error:
+            if error.code != "needs_value":
+                raise
+            if not pause.form.is_plain:
                 return await self._pick(request)
-            self.detail.shows_evidence = True
-            self._edit_value(request, "approve", convention.draft())
+            self._edit_value(request, "approve")
         return None
 
     async def _in_bulk(self, pauses: list[Pause], decision: Decision) -> None:
@@ -169,23 +166,20 @@ class InboxView(HasPanes, Horizontal):
             )
         else:
             dialog = Reject(
-                f"Reject: {summary(pause)}",
+                f"Reject: {pause.summary}",
                 draft_key(pause, "message"),
-                lambda decision: preview(session, pause, decision),
+                lambda decision: session.desk.preview(request.pause, decision),
                 takes_value=pause.kind == "question",
             )
         if (given := await self.app.push_screen_wait(dialog)) is None:
             return
-        decision, with_value = given
+        decision, with_value, shown = given
         if marked:
             await self._in_bulk(marked, decision)
         elif with_value:
-            template = preview(session, pause, Decision(verb="reject", message="{message}")).action
-            self.detail.shows_evidence = convention_of(pause).name == "plain"
-            start = template.value if template.kind == "resume" else ANY_VALUE
-            self._edit_value(request, "reject", start, decision.message)
+            self._edit_value(request, "reject", decision.message)
         else:
-            await decide(self.app, request, decision)
+            await decide(self.app, request, decision, shown)
 
     def action_always(self) -> None:
         self._begin(lambda request: always_approve(self.app, request))
@@ -193,17 +187,17 @@ class InboxView(HasPanes, Horizontal):
     def action_retry(self, ask_again: bool) -> None:
         if self._is_deliberate():
             decision = Decision(verb="retry", ask_again=ask_again)
-            self._begin(lambda request: decide(self.app, request, decision))
+            shown = None if ask_again else self.detail.sends.says("retry")
+            self._begin(lambda request: decide(self.app, request, decision, shown))
 
     def action_pick(self) -> None:
         self._begin(self._pick)
 
     async def _pick(self, request: Request) -> None:
-        pause, convention = request.pause, convention_of(request.pause)
-        if pause.kind != "question" or not (convention.calls or convention.is_picked):
+        pause, form = request.pause, request.pause.form
+        if pause.kind != "question" or not (form.calls or form.is_picked):
             return await self._edit(request)
-        kind = Calls if convention.calls else Fields
-        picker = kind(f"Answer {pause.thread_id}", request, convention)
+        picker = (Calls if form.calls else Fields)(f"Answer {pause.thread_id}", request)
         for value in await self.app.push_screen_wait(picker) or ():
             await decide(self.app, request, Decision(verb="answer", value=value))
         return None
@@ -212,39 +206,33 @@ class InboxView(HasPanes, Horizontal):
         self._begin(self._edit)
 
     async def _edit(self, request: Request) -> None:
-        pause = request.pause
-        session, convention = session_of(self), convention_of(pause)
-        if "answer" in decisions_of(pause):
-            start = convention.draft()
-            with suppress(Refused):  # a configured "yes" shows the shape that the graph expects
-                if convention.name == "plain":
-                    start = preview(session, pause, Decision(verb="approve")).action.value
-            return self._edit_value(request, "answer", start)
-        verb: Verb = "retry" if "retry" in decisions_of(pause) else "approve"
-        preview(session, pause, Decision(verb=verb, update={"": None}))
-        thread = session.thread_of(pause)
-        await session.desk.graphs.load_for([thread])
-        state = await session.desk.state(thread)
-        form, update_of = forms.state_form(session, draft_key(pause, "state"), pause.graph, state)
+        pause, desk = request.pause, session_of(self).desk
+        if "answer" in pause.decisions:
+            return self._edit_value(request, "answer")
+        decision = Decision(verb="retry" if "retry" in pause.decisions else "approve")
+        desk.preview(pause, decision.but(update={"": None}))  # It refuses if no edit can be made.
+        draft = await desk.state_draft(pause.thread_id, pause.stored.head, pause.graph)
+        editing = edits.of_state(draft_key(pause, "state"), draft)
         return self._open(
-            request, form, lambda v, _: Decision(verb=verb, update=update_of(v) or None)
+            request, editing, lambda v, _: decision.but(update=draft.update_to(v) or None)
         )
 
-    def _edit_value(self, request: Request, verb: Verb, start: Any, message: str = "") -> None:
+    def _edit_value(self, request: Request, verb: Verb, message: str = "") -> None:
+        self.detail.shows_evidence = verb != "answer" and request.pause.form.is_plain
         self._open(
             request,
-            forms.value_form(session_of(self), request.pause, verb, start, message),
+            edits.of_value(session_of(self), request.pause, verb, message),
             lambda value, remember: Decision(
                 verb=verb, value=value, message=message, remember=remember
             ),
         )
 
     def _open(
-        self, request: Request, form: Form, to_decision: Callable[[Any, bool], Decision]
+        self, request: Request, editing: Editing, to_decision: Callable[[Any, bool], Decision]
     ) -> None:
         if request is not self.detail.request:  # the cursor has moved on while the graph loaded
             raise Refused("The editor was not opened, because another pause is selected now.")
-        self.editor = Editor(form)
+        self.editor = Editor(editing)
         self._send = lambda sent: decide(self.app, request, to_decision(sent.value, sent.remember))
         self.rows.was_moved = False
         self.list.add_class("-held")
@@ -259,7 +247,7 @@ class InboxView(HasPanes, Horizontal):
             if await self._send(event):
                 self.on_editor_closed()
 
-        if self.editor and event.form is self.editor.form:
+        if self.editor and event.editing is self.editor.editing:
             self._begin(send)
 
     def on_editor_closed(self) -> None:

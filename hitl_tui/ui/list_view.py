@@ -11,8 +11,8 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 
 from hitl_tui.model import Refused
+from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import Line
-from hitl_tui.text import one_line
 from hitl_tui.ui.bars import Search
 from hitl_tui.ui.frame import Frame
 from hitl_tui.ui.page import Page

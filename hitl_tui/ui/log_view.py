@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable
 
 from rich.text import Text
 
-from hitl_tui.desk.filters import select_entries
 from hitl_tui.model import Entry
+from hitl_tui.model.text import age, one_line
 from hitl_tui.render.lines import Line
 from hitl_tui.render.results import entry_lines, outcome_text
-from hitl_tui.text import age, one_line
 from hitl_tui.ui.list_view import ListView
 from hitl_tui.ui.rows import cell
 from hitl_tui.ui.session import session_of
@@ -17,15 +16,9 @@ from hitl_tui.ui.session import session_of
 class LogView(ListView[Entry]):
     title, nothing = "Log", "Nothing has been decided yet."
     hint = "text, by: decision: outcome: graph: thread: age:<1d"
-    _entries: list[Entry] = []
 
     async def items(self, query: str) -> list[Entry]:
-        # Only the newest can still change, so the others are not read again.
-        settled = self._entries[:-200]
-        self._entries = settled + await session_of(self).desk.log(
-            after=settled[-1].id if settled else 0
-        )
-        return select_entries(self._entries, query)[::-1]
+        return await session_of(self).inbox.log(query)
 
     def draw(self, item: Entry, width: int) -> Text:
         outcome = outcome_text(item.outcome)

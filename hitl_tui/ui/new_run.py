@@ -10,13 +10,11 @@ from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
 
-from hitl_tui.conventions import json_schema
-from hitl_tui.conventions.blanks import TEXT
 from hitl_tui.model import Refused
+from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import say
-from hitl_tui.text import one_line
 from hitl_tui.ui.dialogs import Dialog
-from hitl_tui.ui.editor import Editor, Form
+from hitl_tui.ui.editor import Editing, Editor
 from hitl_tui.ui.page import Page
 from hitl_tui.ui.rows import Rows
 from hitl_tui.ui.session import session_of
@@ -35,7 +33,7 @@ class NewRun(Dialog[None]):
         return self.rows, self.thread, self.note
 
     def on_mount(self) -> None:
-        names = session_of(self).desk.graphs.names
+        names = session_of(self).desk.info.graphs
         self.rows.styles.height = min(len(names), 6)
         self.rows.show(names)
         self.note.show(lambda: say("Choose a graph with Enter.", "dim"))
@@ -56,38 +54,28 @@ class NewRun(Dialog[None]):
     async def action_choose(self) -> None:
         desk, name = session_of(self).desk, str(self.rows.current)
         self.note.show(lambda: say("Loading the graph…", "dim"))
-        schema = await desk.ask_graph("input_schema", name)
         try:
-            desk.graphs.require_named(name)
+            draft = await desk.input_draft(name)
         except Refused as error:
             return self.note.show(lambda why=str(error): say(why, "red"))  # type: ignore[misc]
-        fields = json_schema.properties(schema, schema)
-        start = json_schema.draft(schema, schema)
-        if "messages" in fields:
-            start = {"messages": [{"role": "user", "content": TEXT}]}
+        fields = draft.fields
 
         def check(value: Any) -> str:
-            if fields and isinstance(value, dict) and (unknown := value.keys() - fields.keys()):
+            if fields and isinstance(value, dict) and (unknown := value.keys() - set(fields)):
                 raise Refused(f"The input has no field {min(unknown)}. It has {', '.join(fields)}.")
             others = [key for key in fields if isinstance(value, dict) and key not in value]
             return one_line(f"It also takes {', '.join(others)}.") if others else ""
 
         await self.on_rows_moved()
         self.note.display = False
-        form = Form(f"Input of {name}", (name, "input"), start, check)
-        return await self.query_one(".dialog").mount(Editor(form))
+        editing = Editing(f"Input of {name}", (f"Run {name}", "input"), draft, check)
+        return await self.query_one(".dialog").mount(Editor(editing))
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        session, graph = session_of(self), event.form.key[0]
+        session, graph = session_of(self), str(self.rows.current)
         thread_id = self.thread.value.strip() or str(uuid.uuid4())
-
-        async def start(listener: Any) -> Any:
-            result = await session.desk.start(graph, event.value, thread_id, listener)
-            session.drafts.pop((graph, "input json"), None)
-            return result
-
         if self.app.screen is self:
-            session.outbox.run(f"Run {graph}", thread_id, start)
+            session.outbox.start(graph, event.value, thread_id)
         self.finish(None)
 
     def on_editor_closed(self) -> None:

@@ -1,4 +1,4 @@
-"""Answers put together by picking: a verdict for each call, or a choice for each field."""
+"""Answers put together by picking: a decision for each call, or a choice for each field."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,17 +10,15 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, SelectionList, Static
 
-from hitl_tui.conventions import json_schema
-from hitl_tui.conventions.base import Call, Choice, Convention, Field, Verdict
-from hitl_tui.diff import changes
-from hitl_tui.model import Refused
-from hitl_tui.policy.combine import verdict_of
+from hitl_tui.model import Call, CallDecision, Choice, Decision, Field, Refused
+from hitl_tui.model.diff import changes
+from hitl_tui.model.drafts import Draft
+from hitl_tui.model.text import brief, one_line, parse_json
 from hitl_tui.render.lines import Line, heading
 from hitl_tui.render.values import change_lines
-from hitl_tui.text import brief, one_line, parse_json
 from hitl_tui.ui.bars import Note
 from hitl_tui.ui.dialogs import Dialog, Edit
-from hitl_tui.ui.editor import Form
+from hitl_tui.ui.editor import Editing, problem_of
 from hitl_tui.ui.page import Page, Part
 from hitl_tui.ui.request import Request
 from hitl_tui.ui.rows import Rows, cell
@@ -34,25 +32,24 @@ class Picker(Dialog[list[Any]]):
 
     BINDINGS = [Binding("ctrl+s", "send", "Send", id="send")]
 
-    def __init__(self, title: str, request: Request, convention: Convention) -> None:
+    def __init__(self, title: str, request: Request) -> None:
         super().__init__(title)
-        self.request, self.pause, self.convention = request, request.pause, convention
+        self.request, self.pause, self.form = request, request.pause, request.pause.form
         self.preview = Note(classes="preview")
 
-    def value(self) -> Any:
+    def given(self) -> Any:
         raise NotImplementedError
 
     def checked(self) -> Any:
-        value = self.value()
-        if problem := self.convention.problem(value):
-            raise Refused(problem)
+        value = session_of(self).desk.value_for(self.pause, self.given())
+        session_of(self).desk.preview(self.pause, Decision(verb="answer", value=value))
         return value
 
     def update_preview(self) -> None:
         try:
             self.preview.show(Text.assemble(("✓ sends ", "green"), brief(self.checked(), 260)))
         except Refused as error:
-            self.preview.show(Text(f"… {one_line(str(error))}", "yellow"))
+            self.preview.show(Text(f"… {one_line(problem_of(error))}", "yellow"))
 
     def action_send(self) -> None:
         try:
@@ -63,47 +60,45 @@ class Picker(Dialog[list[Any]]):
 
 class Calls(Picker):
     BINDINGS = [
-        Binding("a", "judge('approve')", "Approve", id="approve"),
-        Binding("r", "judge('reject')", "Reject", id="reject"),
-        Binding("e", "judge('edit')", "Edit", id="edit"),
-        Binding("m", "judge('respond')", "Reply", id="reply"),
+        Binding("a", "choose('approve')", "Approve", id="approve"),
+        Binding("r", "choose('reject')", "Reject", id="reject"),
+        Binding("e", "choose('edit')", "Edit", id="edit"),
+        Binding("m", "choose('respond')", "Reply", id="reply"),
         Binding("J", "scroll_call(3)", "Scroll the call down", show=False, id="detail_down"),
         Binding("K", "scroll_call(-3)", "Scroll the call up", show=False, id="detail_up"),
     ]
 
     def body(self) -> Iterable[Widget]:
-        # By the pause's id, so that a verdict never outlives the call that it was given for.
-        self.key = draft_key(self.pause, f"verdicts {self.pause.id}")
+        # By the pause's id, so that a decision never outlives the call that it was given for.
+        self.key = draft_key(self.pause, f"decided {self.pause.id}")
         filled = self.pause.judgement.filled if self.pause.judgement else {}
-        self.verdicts = {index: verdict_of(ruling) for index, ruling in filled.items()}
-        self.verdicts |= session_of(self).drafts.get(self.key, {})
+        self.decided = {index: ruling.for_call for index, ruling in filled.items()}
+        self.decided |= session_of(self).drafts.get(self.key, {})
         self.rows, self.page = Rows[int](int, self._draw), Page()
-        self.rows.styles.height = min(len(self.convention.calls), 6)
+        self.rows.styles.height = min(len(self.form.calls), 6)
         return self.rows, self.page, self.preview
 
     def on_mount(self) -> None:
-        self.rows.show(range(len(self.convention.calls)))
+        self.rows.show(range(len(self.form.calls)))
 
     @property
     def call(self) -> Call:
-        return self.convention.calls[self.rows.cursor]
+        return self.form.calls[self.rows.cursor]
 
     def _draw(self, index: int, width: int) -> Text:
-        call, verdict = self.convention.calls[index], self.verdicts.get(index)
-        label = (
-            (cell(verdict.choice, 9), STYLES[verdict.choice]) if verdict else (cell("–", 9), "dim")
-        )
-        args = verdict.args if verdict and verdict.choice == "edit" else call.args
-        note = verdict.message if verdict and verdict.message else brief(args, width)
+        call, chosen = self.form.calls[index], self.decided.get(index)
+        label = (cell(chosen.choice, 9), STYLES[chosen.choice]) if chosen else (cell("–", 9), "dim")
+        args = chosen.args if chosen and chosen.choice == "edit" else call.args
+        note = chosen.message if chosen and chosen.message else brief(args, width)
         return Text.assemble(" ", label, one_line(call.name), "  ", (one_line(note), "dim"))
 
     def on_rows_moved(self) -> None:
-        call, verdict = self.call, self.verdicts.get(self.rows.cursor)
+        call, chosen = self.call, self.decided.get(self.rows.cursor)
 
         def edits() -> Iterable[Line]:
-            if verdict and verdict.choice == "edit":
+            if chosen and chosen.choice == "edit":
                 yield from heading("Your changes")
-                yield from change_lines(changes(call.args, verdict.args))
+                yield from change_lines(changes(call.args, chosen.args))
 
         # The request's own part, so that a call which is read here counts as seen.
         self.page.show_parts([self.request.payload[self.rows.cursor], Part(edits)])
@@ -111,50 +106,50 @@ class Calls(Picker):
         self.update_preview()
         self.refresh_bindings()
 
-    def value(self) -> Any:
-        if left := len(self.convention.calls) - len(self.verdicts):
+    def given(self) -> Any:
+        if left := len(self.form.calls) - len(self.decided):
             raise Refused(f"{left} still to decide")
-        return self.convention.from_verdicts([self.verdicts[i] for i in sorted(self.verdicts)])
+        return [self.decided[i] for i in sorted(self.decided)]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "judge" or parameters[0] in self.call.allowed
+        return action != "choose" or parameters[0] in self.call.allowed
 
     def action_scroll_call(self, by: int) -> None:
         self.page.action_by(by)
 
-    def action_judge(self, choice: Choice) -> None:
+    def action_choose(self, choice: Choice) -> None:
         if choice == "approve":
-            self._keep(self.rows.cursor, Verdict(choice))
+            self._keep(self.rows.cursor, CallDecision(choice))
         else:
             self._ask(self.rows.cursor, choice)
 
     @work(exclusive=True)
     async def _ask(self, index: int, choice: Choice) -> None:
-        call, key = self.convention.calls[index], draft_key(self.pause, f"{choice} {index}")
+        call, key = self.form.calls[index], draft_key(self.pause, f"{choice} {index}")
 
         def check(value: Any) -> str:
-            schema = (
-                call.args_schema or {"type": "object"} if choice == "edit" else {"type": "string"}
-            )
-            if problem := json_schema.problem(schema, value):
-                raise Refused(problem)
+            session_of(self).desk.check_arguments(call, value)
             return ""
 
-        form = Form("Arguments", key, call.args, check)
+        editing = Editing("Arguments", key, Draft.of(call.args), check)
         if choice != "edit":
-            form = Form("Message", key, "", check, str, as_text=True, text_only=True)
-            form.may_be_empty = choice == "reject"
+            editing = Editing(
+                "Message", key, Draft.of(""), from_text=str, as_text=True, text_only=True
+            )
+            editing.may_be_empty = choice == "reject"
         for given in (
-            await self.app.push_screen_wait(Edit(f"{choice.title()} {call.name}", form)) or ()
+            await self.app.push_screen_wait(Edit(f"{choice.title()} {call.name}", editing)) or ()
         ):
             self._keep(
                 index,
-                Verdict(choice, given) if choice == "edit" else Verdict(choice, message=given),
+                CallDecision(choice, given)
+                if choice == "edit"
+                else CallDecision(choice, message=given),
             )
 
-    def _keep(self, index: int, verdict: Verdict) -> None:
-        self.verdicts[index] = verdict
-        session_of(self).drafts[self.key] = self.verdicts
+    def _keep(self, index: int, chosen: CallDecision) -> None:
+        self.decided[index] = chosen
+        session_of(self).drafts[self.key] = self.decided
         self.on_rows_moved()
 
 
@@ -162,7 +157,7 @@ class Fields(Picker):
     def body(self) -> Iterable[Widget]:
         self.key = draft_key(self.pause, f"fields {self.pause.id}")
         self.answers: dict[str, Any] = session_of(self).drafts.get(self.key, {})
-        self.fields = {field.key: field for field in self.convention.fields}
+        self.fields = {field.key: field for field in self.form.fields}
         widgets = [widget for field in self.fields.values() for widget in self._widgets(field)]
         return VerticalScroll(*widgets, can_focus=False), self.preview
 
@@ -188,7 +183,7 @@ class Fields(Picker):
     def on_mount(self) -> None:
         self.update_preview()
 
-    def value(self) -> Any:
+    def given(self) -> Any:
         given = {}
         for key, field in self.fields.items():
             answer = self.answers.get(key)
@@ -199,7 +194,7 @@ class Fields(Picker):
             elif field.is_required:
                 how = "Space chooses. " if field.many else "Enter chooses. " * bool(field.choices)
                 raise Refused(f"{how}Still open: {field.label}")
-        return self.convention.from_fields(given)
+        return given
 
     def _set(self, widget: Widget, answer: Any) -> None:
         self.answers[str(widget.name)] = answer

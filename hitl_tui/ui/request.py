@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from hitl_tui.conventions import is_about_state
-from hitl_tui.diff import Change
 from hitl_tui.model import Pause, Refused, State
+from hitl_tui.model.diff import Change
 from hitl_tui.render.lines import heading
 from hitl_tui.render.request import notes, payload_parts
 from hitl_tui.render.values import state_lines
@@ -26,33 +25,37 @@ class Request:
     def is_of(self, pause: Pause) -> bool:
         """An encrypted payload can become readable while its pause keeps the same id."""
         ours = self.pause
-        return (ours.id, ours.problem, ours.value) == (pause.id, pause.problem, pause.value)
+        return (ours.id, ours.stored.problem, ours.value) == (
+            pause.id,
+            pause.stored.problem,
+            pause.value,
+        )
 
     @property
     def parts(self) -> list[Part]:
         first = Part(partial(notes, self.pause, self._changed, self._traceback))
-        return [first, *self.payload, *([self._state_part] if is_about_state(self.pause) else [])]
+        return [first, *self.payload, *([self._state_part] if self.pause.is_about_state else [])]
 
     @property
     def is_seen(self) -> bool:
-        is_read = self.state is not None or not is_about_state(self.pause)
+        is_read = self.state is not None or not self.pause.is_about_state
         return is_read and not any(part.is_unseen for part in self.parts)
 
     async def read(self) -> None:
         """Adds what the pause itself does not hold."""
         desk = self._session.desk
-        if is_about_state(self.pause):
+        if self.pause.is_about_state:
             await self.read_state()
-        self._changed = await desk.changed(self.pause)
+        found = await desk.payload_change(self.pause)
+        self._changed = found.changes if found else ()
         self._traceback = await desk.traceback(self.pause)
 
     async def read_state(self) -> State:
         if self.state is None or self.state.missing:  # its graph may have loaded by now
-            session, pause = self._session, self.pause
             try:
-                state = await session.desk.state(session.thread_of(pause), pause.checkpoint_id)
+                [state] = await self._session.desk.states([self.pause])
             except Refused as error:
-                state = State({}, {"*": str(error)}, {})
+                state = State({}, {"*": str(error)})
             self.keep_state(state)
         assert self.state
         return self.state
@@ -66,5 +69,9 @@ class Request:
     def inputs(self) -> dict[str, Any]:
         """What a Send, or the run's start, passes to the paused nodes in place of the state."""
         inputs = self.state.inputs if self.state else {}
-        tasks = [task for task in (*self.pause.within, *self.pause.tasks) if task.key in inputs]
+        tasks = [
+            task
+            for task in (*self.pause.stored.within, *self.pause.stored.tasks)
+            if task.key in inputs
+        ]
         return {f"input of {t.node}" + "'" * i: inputs[t.key] for i, t in enumerate(tasks)}

@@ -8,7 +8,7 @@ from textual import events
 from textual.binding import Binding
 from textual.widget import Widget
 
-from hitl_tui.text import one_line
+from hitl_tui.model.text import one_line
 from hitl_tui.ui.bars import Bar
 from hitl_tui.ui.dialogs import Dialog, choice_line, fit
 from hitl_tui.ui.page import Page, Part

@@ -13,7 +13,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 
-from hitl_tui.text import one_line
+from hitl_tui.model.text import one_line
 from hitl_tui.ui.drawn import Drawn
 
 T = TypeVar("T")

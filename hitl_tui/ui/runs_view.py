@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterable
 from rich.text import Text
 from textual.binding import Binding
 
-from hitl_tui.conventions import summary
-from hitl_tui.desk.outbox import Activity
+from hitl_tui.model import Activity
+from hitl_tui.model.text import one_line
+from hitl_tui.render.hints import FOR_THE_APP
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.results import outcome_text, result_line, result_lines
 from hitl_tui.render.values import BAR
-from hitl_tui.text import one_line
 from hitl_tui.ui.list_view import ListView
 from hitl_tui.ui.session import session_of
 
 
 def activity_line(activity: Activity) -> Text:
     """How it stands, in a few words."""
-    results, total = activity.results, len(activity.orders)
+    results, total = activity.results, len(activity.proposals)
     if activity.state == "waiting":
-        return Text(f"sends in {max(activity.due - time.monotonic(), 0) + 0.5:.0f}s", "yellow")
+        return Text(f"sends in {max(activity.sends_at - time.monotonic(), 0) + 0.5:.0f}s", "yellow")
     if activity.thread_id is None:
         bad = sum(not result.ok for _, result in results)
         words = f"{len(results):,}/{total:,}" + (f", {bad:,} not done" if bad else "")
@@ -31,17 +31,16 @@ def activity_line(activity: Activity) -> Text:
         return result_line(results[0][1])
     node = next((e.text for e in reversed(activity.events) if e.kind == "started"), "")
     return outcome_text(
-        "running", one_line(f"{'cancelling' if activity.cancelled else 'running'} {node}")
+        "running", one_line(f"{'cancelling' if activity.is_cancelled else 'running'} {node}")
     )
 
 
 class RunsView(ListView[Activity]):
     BINDINGS = [Binding("c", "cancel", "Cancel", id="cancel", tooltip="Cancel the run")]
     title, nothing = "Runs", "What you decide or start here shows its nodes and output as it runs."
-    key_of = staticmethod(id)
 
     async def items(self, query: str) -> list[Activity]:
-        activities = reversed(session_of(self).outbox.activities)
+        activities = reversed(session_of(self).outbox.activities())
         return [a for a in activities if query.casefold() in f"{a.title} {a.thread_id}".casefold()]
 
     def draw(self, item: Activity, width: int) -> Text:
@@ -54,10 +53,10 @@ class RunsView(ListView[Activity]):
     async def describe(self, item: Activity) -> Callable[[], Iterable[Line]]:
         def lines() -> Iterable[Line]:
             yield from say(item.title, "bold")
-            if item.thread_id is not None and item.orders:
-                yield from say(item.orders[0].says, "dim")
+            if item.thread_id is not None and item.proposals:
+                yield from say(item.proposals[0].says, "dim")
             yield from [BLANK] * bool(item.events)
-            for event in list(item.events):
+            for event in item.events:
                 if event.kind in ("started", "ran"):
                     sign = Text("✓ ", "green") if event.kind == "ran" else Text("▸ ", "dim")
                     yield Line(Text(one_line(event.text), sign.style), sign)
@@ -65,11 +64,11 @@ class RunsView(ListView[Activity]):
                     yield from say(
                         event.text.rstrip("\n"), "blue" if event.kind == "token" else "", BAR
                     )
-            for order, result in item.results:
-                yield from (
-                    heading(summary(order.pause), "") if order and not item.thread_id else [BLANK]
+            for pause, result in item.results:
+                yield from (heading(pause.summary, "") if pause and not item.thread_id else [BLANK])
+                yield from indented(
+                    result_lines(result, FOR_THE_APP), "" if item.thread_id else "  "
                 )
-                yield from indented(result_lines(result), "" if item.thread_id else "  ")
 
         if item.state == "running" and self.page.scroll_y >= self.page.max_scroll_y:
             self.call_later(self.page.action_by, 5000)
@@ -79,5 +78,5 @@ class RunsView(ListView[Activity]):
         session, activity = session_of(self), self.rows.current
         if activity is None or activity.state == "done":
             return session.say("That run is not running.")
-        await session.outbox.cancel(activity)
+        await session.outbox.cancel(activity.id)
         return session.say("Cancelling. A node that is not async runs to its end first.", "")

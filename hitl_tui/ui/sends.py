@@ -6,31 +6,26 @@ from rich.text import Text
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
-from hitl_tui.conventions import convention_of
-from hitl_tui.desk.plan import NeedsValue, decisions_of
 from hitl_tui.model import Decision, Pause, Refused
+from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import Line, say, wrap
-from hitl_tui.text import one_line
-from hitl_tui.ui.deciding import READ_ONLY, preview
 from hitl_tui.ui.drawn import Drawn
-from hitl_tui.ui.session import Session, session_of
+from hitl_tui.ui.session import READ_ONLY, Session, session_of
 
 KEYS = {"approve": "a", "reject": "r", "retry": "t", "ask_again": "T", "pick": "enter"}
-CUT = "… whole in Raw"
+CUT, ASKS_FIRST = "… whole in Raw", " (asks first)"
 
 
 def plans(session: Session, pause: Pause) -> Iterator[tuple[str, Text]]:
-    for verb in ("retry" if "retry" in decisions_of(pause) else "approve", "reject"):
+    for verb in ("retry" if "retry" in pause.decisions else "approve", "reject"):
         try:
-            plan = preview(session, pause, Decision(verb=verb, message="…"))
-            says = plan.says + " (asks first)" * bool(plan.needs_force)
+            plan = session.desk.preview(pause, Decision(verb=verb, message="…"))
+            says = plan.says + ASKS_FIRST * bool(plan.risk)
             yield verb, Text(says, "" if plan.words else "green" if verb == "approve" else "red")
-        except NeedsValue:
-            is_plain = convention_of(pause).name == "plain"
-            what = "which value means yes" if is_plain else "for the answer"
-            yield verb, Text(f"asks {what}", "yellow")
         except Refused as error:
-            yield verb, Text(str(error), "dim")
+            what = "which value means yes" if pause.form.is_plain else "for the answer"
+            asks = error.code == "needs_value"
+            yield verb, Text(f"asks {what}", "yellow") if asks else Text(str(error), "dim")
 
 
 class Sends(Drawn):
@@ -44,6 +39,10 @@ class Sends(Drawn):
     def show(self, pause: Pause | None) -> None:
         self._pause, self.plans = pause, [*plans(session_of(self), pause)] if pause else []
         self._lay_out()
+
+    def says(self, verb: str) -> str:
+        """What this bar says that a key will do."""
+        return dict(self.plans).get(verb, Text()).plain.removesuffix(ASKS_FIRST)
 
     def _lay_out(self) -> None:
         self._size_of_rows = self.size
@@ -59,9 +58,9 @@ class Sends(Drawn):
 
     def _rows_and_hint(self, pause: Pause) -> tuple[list[Text], str]:
         session, console = session_of(self), self.app.console
-        settings, (width, height) = session.desk.settings, self.size
+        settings, (width, height) = session.desk.info, self.size
         keys, rows = KEYS | settings.keys, list[Text]()
-        if settings.read_only or not session.desk.graphs.names:
+        if settings.read_only or not session.desk.info.graphs:
             why = (
                 READ_ONLY if settings.read_only else "Deciding needs the graph's code: see --graph."
             )
@@ -76,8 +75,8 @@ class Sends(Drawn):
                     wrapped[-1].truncate(max(width - len(CUT), 0))
                     wrapped[-1].append(CUT, "dim")
                 rows += wrapped
-            hint = f"{keys['ask_again']} asks again" if "retry" in decisions_of(pause) else ""
-            if pause.kind == "question" and convention_of(pause).calls:
+            hint = f"{keys['ask_again']} asks again" if "retry" in pause.decisions else ""
+            if pause.kind == "question" and pause.form.calls:
                 hint = f"{keys['pick']}: call by call"
         return rows, hint
 

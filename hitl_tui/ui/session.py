@@ -1,44 +1,40 @@
 """What the screens share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, cast
 
 from rich.text import Text
 from textual.dom import DOMNode
 
-from hitl_tui.desk.autopilot import Autopilot
-from hitl_tui.desk.desk import Desk
-from hitl_tui.desk.inbox import Inbox
-from hitl_tui.desk.outbox import Outbox
-from hitl_tui.model import Pause, Thread
-from hitl_tui.text import one_line
+from hitl_tui.interface import Desk, Live
+from hitl_tui.model import Pause, Refused
+from hitl_tui.model.text import one_line
+from hitl_tui.render.hints import FOR_THE_APP, with_hint
+
+READ_ONLY = "hitl-tui was started with --read-only."
 
 
-@dataclass
 class Session:
-    desk: Desk
-    inbox: Inbox
-    outbox: Outbox
-    autopilot: Autopilot
-    show: Callable[[Text], None]
-    # What was typed and not sent yet, by (thread, task, what it is for).
-    drafts: dict[tuple[str, ...], Any] = field(default_factory=dict)
+    def __init__(self, desk: Desk, live: Live, show: Callable[[Text], None]) -> None:
+        self.desk, self.live, self._show = desk, live, show
+        self.inbox, self.outbox = live.inbox, live.outbox
+        # What was typed and not sent yet, by (thread, task, what it is for).
+        self.drafts: dict[tuple[str, ...], Any] = {}
 
     def say(self, text: str, style: str = "yellow") -> None:
-        self.show(Text(one_line(" ".join(text.split())), style))
+        self._show(Text(one_line(" ".join(text.split())), style))
 
-    def thread_of(self, pause: Pause) -> Thread:
-        """For a pause whose thread has been deleted, a stand-in: the desk will refuse it."""
-        alone = Thread(
-            pause.thread_id, pause.head, pause.paused_at, 0, pause.graph, pauses=(pause,)
-        )
-        return self.inbox.threads.get(pause.thread_id, alone)
+    def explain(self, error: Refused) -> None:
+        self.say(with_hint(str(error), error.code, FOR_THE_APP))
+
+    def latest(self, pause: Pause) -> Pause | None:
+        """The pause as the inbox has it now, which may be with its graph or a judgement."""
+        return next((p for p in self.inbox.pauses_of(pause.thread_id) if p.id == pause.id), None)
 
     @property
     def has_unsent_text(self) -> bool:
         """For a pause that still waits. A run's input and a fork's edit are not counted."""
-        return any(self.inbox.items_of(key[0]) for key in self.drafts)
+        return any(self.inbox.pauses_of(key[0]) for key in self.drafts)
 
     def forget_drafts(self, pause: Pause) -> None:
         for key in [key for key in self.drafts if key[:-1] == draft_key(pause, "")[:-1]]:
@@ -47,7 +43,8 @@ class Session:
 
 def draft_key(pause: Pause, purpose: str) -> tuple[str, ...]:
     """Not by the pause's id, so that a draft survives a failed attempt or a changed request."""
-    return pause.thread_id, *(task.key for task in pause.tasks), str(pause.answers), purpose
+    stored = pause.stored
+    return pause.thread_id, *(task.key for task in stored.tasks), str(stored.answers), purpose
 
 
 def session_of(node: DOMNode) -> Session:

@@ -10,8 +10,8 @@ from textual.binding import Binding
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
+from hitl_tui.model.text import brief, count, one_line, visible
 from hitl_tui.render.values import KEY, style_of, type_note
-from hitl_tui.text import brief, count, one_line, visible
 
 BUCKET, MOST_MATCHES = 200, 1000
 

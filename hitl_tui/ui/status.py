@@ -4,13 +4,13 @@ from pathlib import Path
 
 from rich.text import Text
 
-from hitl_tui.text import count, one_line
+from hitl_tui.model.text import count, one_line
 from hitl_tui.ui.runs_view import activity_line
 from hitl_tui.ui.session import Session
 
 
 def title(session: Session) -> Text:
-    name = one_line(Path(session.desk.settings.db).name, 16)
+    name = one_line(Path(session.desk.info.database).name, 16)
     return Text.assemble(("hitl-tui ", "bold"), (f" {name}   ", "dim"))
 
 
@@ -20,8 +20,8 @@ def tabs(session: Session) -> tuple[str, ...]:
 
 
 def liveness(session: Session) -> Text:
-    running = len(session.outbox.in_state("running"))
-    note = f"{running} running  " if running else "read-only  " * session.desk.settings.read_only
+    running = len(session.outbox.activities("running"))
+    note = f"{running} running  " if running else "read-only  " * session.desk.info.read_only
     if session.inbox.problem:
         sign = "✗ not live", "bold red"
     else:
@@ -32,8 +32,8 @@ def liveness(session: Session) -> Text:
 def going_on(session: Session) -> Text:
     """Our own latest decision, else what is wrong, else someone else's decision."""
     inbox, outbox = session.inbox, session.outbox
-    if ours := outbox.in_state("waiting") or outbox.in_state("running"):
-        activity, key = ours[-1], session.desk.settings.keys.get("undo", "u")
+    if ours := outbox.activities("waiting") or outbox.activities("running"):
+        activity, key = ours[-1], session.desk.info.keys.get("undo", "u")
         undo = f" · {key} undo" if activity.state == "waiting" else ""
         return Text.assemble(
             f"{one_line(activity.title, 18)} ", activity_line(activity), (undo, "bold yellow")
@@ -41,11 +41,11 @@ def going_on(session: Session) -> Text:
     if inbox.deciding and not inbox.problem:
         thread_id, who = next(reversed(inbox.deciding.items()))
         return Text(one_line(f"{who} is deciding {thread_id}"), "cyan")
-    autopilot, key = session.autopilot, session.desk.settings.keys.get("backlog", "P")
-    if autopilot.problem and not inbox.problem:
-        return Text(one_line(f"Rules have stopped: {autopilot.problem}"), "red")
-    if autopilot.backlog and not inbox.problem:
-        waiting = count(len(autopilot.backlog), "pause")
+    rules, key = session.live.rules, session.desk.info.keys.get("backlog", "P")
+    if rules.problem and not inbox.problem:
+        return Text(one_line(f"Rules have stopped: {rules.problem}"), "red")
+    if rules.backlog and not inbox.problem:
+        waiting = count(len(rules.backlog), "pause")
         return Text.assemble(
             (f"Rules would decide {waiting} · ", "cyan"), (f"{key} review", "bold yellow")
         )

@@ -5,14 +5,11 @@ from operator import attrgetter
 
 from rich.text import Text
 
-from hitl_tui.conventions import summary
-from hitl_tui.desk.filters import select_threads
-from hitl_tui.desk.standing import status_of
 from hitl_tui.model import Refused, Thread
+from hitl_tui.model.text import age, one_line
 from hitl_tui.render.lines import KINDS, Line, say
 from hitl_tui.render.results import outcome_text
 from hitl_tui.render.values import state_lines
-from hitl_tui.text import age, one_line
 from hitl_tui.ui.list_view import ListView
 from hitl_tui.ui.rows import cell
 from hitl_tui.ui.session import session_of
@@ -27,12 +24,10 @@ class ThreadsView(ListView[Thread]):
     thread_of = attrgetter("id")
 
     async def items(self, query: str) -> list[Thread]:
-        session = session_of(self)
-        threads = select_threads(list(session.inbox.threads.values()), query, session.desk)
-        return sorted(threads, key=attrgetter("updated_at"), reverse=True)
+        return session_of(self).inbox.find_threads(query)
 
     def draw(self, item: Thread, width: int) -> Text:
-        status, graph = status_of(item), session_of(self).desk.graphs.graph_of(item)
+        status, graph = item.status, item.graph
         sign, style = KINDS.get(status, ("", ""))  # type: ignore[call-overload]
         label = Text(f"{sign} {status}", style) if sign else outcome_text(status)
         label.truncate(14, pad=True)
@@ -48,10 +43,10 @@ class ThreadsView(ListView[Thread]):
             return lambda why=str(error): say(why, "yellow")  # type: ignore[misc]
 
         def lines() -> Iterable[Line]:
-            yield from say(f"Step {item.step}, {status_of(item)}", "bold")
+            yield from say(f"Step {item.step}, {item.status}", "bold")
             for pause in item.pauses:
                 yield Line(
-                    Text(summary(pause)), Text(f"{KINDS[pause.kind][0]} ", KINDS[pause.kind][1])
+                    Text(pause.summary), Text(f"{KINDS[pause.kind][0]} ", KINDS[pause.kind][1])
                 )
             yield from state_lines(state)
 

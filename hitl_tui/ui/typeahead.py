@@ -14,7 +14,7 @@ from textual import events
 from textual.app import App
 from textual.widget import Widget
 
-from hitl_tui.text import visible
+from hitl_tui.model.text import visible
 from hitl_tui.ui.editor import Area
 
 LONGEST_WAIT = 0.5

@@ -6,11 +6,11 @@ import shutil
 
 import pytest
 
-from hitl_tui import settings
+from hitl_tui import open_desk, settings
 from hitl_tui.model import Refused
-from hitl_tui.text import parse_json
+from hitl_tui.model.text import parse_json
 from tests.helpers import SAMPLES, hitl, hitl_json
-from tests.runner.test_loading import write
+from tests.runners.test_loading import write
 
 
 def save_on_windows(file, text):
@@ -52,12 +52,12 @@ def test_a_project_saved_on_windows_in_an_odd_folder_runs_from_a_subfolder(tmp_p
 def test_ways_to_name_a_database(typed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
-    assert settings.load(db=typed.format(folder=tmp_path)).db == str(tmp_path / "a b#é?.db")
+    assert open_desk(typed.format(folder=tmp_path)).info.database == str(tmp_path / "a b#é?.db")
 
 
 def test_paths_that_cannot_be_meant(tmp_path):
     with pytest.raises(Refused, match="cannot be used as a path"):
-        settings.load(db="~nobody-here/x.db")
+        open_desk("~nobody-here/x.db")
     (tmp_path / "hitl.toml").write_text('db = "C:\\Users\\x.db"')
     with pytest.raises(Refused, match=r"line 1.*single quotes"):
         settings.load(config=str(tmp_path / "hitl.toml"))

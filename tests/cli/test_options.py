@@ -8,11 +8,11 @@ import pytest
 from click.testing import CliRunner
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from hitl_tui import settings
+from hitl_tui import open_desk
 from hitl_tui.cli import cli
 from hitl_tui.model import Refused
 from tests.helpers import SAMPLES, Case, hitl, hitl_json, until
-from tests.runner.test_loading import write
+from tests.runners.test_loading import write
 
 
 @pytest.mark.parametrize(
@@ -26,14 +26,14 @@ from tests.runner.test_loading import write
     ],
 )
 def test_libpq_keywords_become_a_url_that_means_the_same(words):
-    found = settings.load(db=words)
+    found = open_desk(words).backend
     assert conninfo_to_dict(found.address) == conninfo_to_dict(words)
-    assert found.db.startswith("postgresql://") and "hunter2" not in found.db
+    assert found.name.startswith("postgresql://") and "hunter2" not in found.name
 
 
 def test_a_variable_in_the_keywords_is_taken_whole(monkeypatch):
     monkeypatch.setenv("SHOP_PASSWORD", "two 'words")
-    address = settings.load(db="host=db password=${SHOP_PASSWORD}").address
+    address = open_desk("host=db password=${SHOP_PASSWORD}").backend.address
     assert conninfo_to_dict(address)["password"] == "two 'words"
 
 
@@ -52,12 +52,12 @@ def test_a_variable_in_the_keywords_is_taken_whole(monkeypatch):
 )
 def test_a_mistyped_address_is_refused_without_its_password(typed):
     with pytest.raises(Refused, match=r"not valid|mistyped") as refusal:
-        settings.load(db=typed)
+        open_desk(typed)
     assert "hunter2" not in str(refusal.value)
 
 
 def test_a_path_with_an_equals_sign_is_still_a_path():
-    assert settings.load(db="year=2026/shop.db").db == str(Path("year=2026/shop.db").resolve())
+    assert open_desk("year=2026/shop.db").info.database == str(Path("year=2026/shop.db").resolve())
 
 
 async def test_deciding_through_keywords_shows_their_password_nowhere(postgres_desk):

@@ -2,19 +2,28 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hitl_tui.conventions import convention_of, summary
-from hitl_tui.conventions.base import Verdict
-from hitl_tui.desk.plan import NeedsValue, Planner, decisions_of
-from hitl_tui.model import Decision, Pause, Refused, Shape, Task
+from hitl_tui.desk.planner import Planner
+from hitl_tui.desk.presenting import present
+from hitl_tui.model import (
+    CallDecision,
+    Decision,
+    Footprint,
+    Refused,
+    StoredPause,
+    StoredThread,
+    Task,
+)
 from hitl_tui.render.request import request
+from hitl_tui.runners.protocol import GraphInfo
 from hitl_tui.settings import GraphSettings
+from tests.helpers import convention_of, refused
 
 
 def pause(value, schema=None):
-    return Pause(
+    stored = StoredPause(
+        fingerprint="f",
         thread_id="t",
         kind="question",
-        kind_in_rows="question",
         head="c",
         checkpoint_id="c",
         tasks=[Task(node="review", key="k", ns="", checkpoint_id="c")],
@@ -23,10 +32,12 @@ def pause(value, schema=None):
         value=value,
         response_schema=schema,
     )
+    thread = StoredThread("t", "c", stored.paused_at, 0, Footprint(), pauses=(stored,))
+    return present(thread, None, None).pauses[0]
 
 
 def sent(verb, value, schema=None, **configured):
-    planner = Planner(pause(value, schema), 0, GraphSettings(**configured), Shape())
+    planner = Planner(pause(value, schema), GraphSettings(**configured), GraphInfo())
     action = planner.plan(Decision(verb=verb, message="why")).action
     return action.value if action.kind == "resume" else action.kind
 
@@ -102,7 +113,7 @@ def test_known_conventions(value, schema, yes, no):
     ],
 )
 def test_an_unknown_yes_is_asked_for(value, schema, no):
-    with pytest.raises(NeedsValue):
+    with refused("needs_value"):
         sent("approve", value, schema)
     assert sent("reject", value, schema) == no
 
@@ -126,14 +137,14 @@ def test_replies_and_edits_take_each_convention_s_shape():
     assert inbox.from_text("shorter") == [{"type": "response", "args": "shorter"}]
     assert inbox.draft() == [{"type": "edit", "args": {"action": "send", "args": {"to": "a"}}}]
     assert "allows edit, response" in inbox.problem(ACCEPTED)
-    edited = convention_of(pause(CAMEL)).from_verdicts([Verdict("edit", {"n": 2})])
+    edited = convention_of(pause(CAMEL)).from_calls([CallDecision("edit", {"n": 2})])
     assert edited == {
         "decisions": [{"type": "edit", "editedAction": {"name": "pay", "args": {"n": 2}}}]
     }
     ask = convention_of(pause(ASK))
     assert ask.from_fields({"0": "Ada", "1": ["Mon"]}) == {"answers": ["Ada", '["Mon"]']}
     assert "JSON array" in ask.problem({"answers": ["Ada", "Mon"]})
-    assert decisions_of(pause(ASK)) == ["reject", "answer"]
+    assert pause(ASK).decisions == ["reject", "answer"]
 
 
 def test_a_schema_s_reference_is_never_fetched(tmp_path):
@@ -161,7 +172,7 @@ anything = st.recursive(
 @given(anything, anything)
 def test_any_payload_can_be_shown_and_rejected(value, schema):
     waiting = pause(value, schema)
-    assert "\n" not in summary(waiting)
+    assert "\n" not in waiting.summary
     assert list(request(waiting))
     assert convention_of(waiting).problem(convention_of(waiting).draft()) != ""
     try:

@@ -2,10 +2,10 @@
 
 import pytest
 
-from hitl_tui.conventions import convention_for, convention_of
-from hitl_tui.conventions.blanks import TEXT as BLANK
-from hitl_tui.conventions.blanks import draft_json, first_blank
+from hitl_tui.conventions import convention_for
 from hitl_tui.model import Refused, State
+from hitl_tui.model.drafts import TEXT as BLANK
+from hitl_tui.model.drafts import draft_json, first_blank
 from hitl_tui.policy.draft import draft_when
 from hitl_tui.policy.rules import Rules
 from hitl_tui.settings import RuleSettings
@@ -18,6 +18,7 @@ from tests.conventions.test_conventions import (
     inbox_request,
     pause,
 )
+from tests.helpers import convention_of
 
 NUMBER = {"type": "number"}
 
@@ -54,7 +55,7 @@ def test_data_that_looks_like_a_blank_stays_data():
 
 
 def covers(drafted_from, other, state=None, other_state=None):
-    drafted_from.graph = other.graph = "g"
+    drafted_from, other = drafted_from.but(graph="g"), other.but(graph="g")
     rule = RuleSettings(name="drafted", action="approve", when=draft_when(drafted_from, state))
     return all(Rules([rule], None, None).rulings(other, other_state))
 
@@ -123,7 +124,7 @@ def test_a_drafted_rule_covers_the_whole_request(asked, like_it, unlike_it):
 
 
 def test_a_rule_drafted_at_a_breakpoint_covers_the_state():
-    stopped = pause(None).model_copy(update={"kind": "breakpoint", "interrupt_id": None})
+    stopped = pause(None).but(kind="breakpoint", stored=pause(None).stored.but(interrupt_id=None))
     small = State({"amount": 5}, {}, {})
     assert covers(stopped, stopped, small, small)
     assert not covers(stopped, stopped, small, State({"amount": 9000}, {}, {}))

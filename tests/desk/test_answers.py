@@ -3,9 +3,8 @@
 import pytest
 from langgraph.types import Command
 
-from hitl_tui.desk.plan import NeedsValue
 from hitl_tui.model import Refused, Stale
-from tests.helpers import Case
+from tests.helpers import Case, refused
 
 
 async def test_answering_runs_the_thread_to_its_end(anywhere):
@@ -17,7 +16,7 @@ async def test_answering_runs_the_thread_to_its_end(anywhere):
     assert await anywhere.log() == [("answer", "finished")]
 
 
-async def test_trap_01_an_old_id_does_not_answer_the_next_question(anywhere):
+async def test_an_old_id_does_not_answer_the_next_question(anywhere):
     await anywhere.app({"a": ["ask name?", "ask age?"]})
     first = await anywhere.pause()
     assert (await anywhere.decide("answer", first, value="Ada")).outcome == "paused"
@@ -26,7 +25,7 @@ async def test_trap_01_an_old_id_does_not_answer_the_next_question(anywhere):
     assert await anywhere.waiting() == [("question", "age?")]
 
 
-async def test_trap_02_an_old_bare_answer_is_not_used_again(anywhere):
+async def test_an_old_bare_answer_is_not_used_again(anywhere):
     await anywhere.app({"a": ["ask 1?", "ask 2?", "ask 3?"]})
     await anywhere.app(Command(resume="bare"))
     await anywhere.answer("2?", "two")
@@ -35,7 +34,7 @@ async def test_trap_02_an_old_bare_answer_is_not_used_again(anywhere):
     assert anywhere.effects[-3:] == [["1?", "bare"], ["2?", "two"], ["3?", "three"]]
 
 
-async def test_trap_03_every_json_value_arrives_as_typed(anywhere):
+async def test_every_json_value_arrives_as_typed(anywhere):
     values = [None, {}, [], False, 0, "", {"a" * 32: 1}, [None], 1.5]
     await anywhere.app({"a": [f"ask {i}" for i in range(len(values))]})
     for i, value in enumerate(values):
@@ -43,7 +42,7 @@ async def test_trap_03_every_json_value_arrives_as_typed(anywhere):
     assert repr([answer for _, answer in anywhere.effects[-len(values) :]]) == repr(values)
 
 
-async def test_trap_10_a_dict_schema_is_checked_before_sending(case):
+async def test_a_dict_schema_is_checked_before_sending(case):
     thread = await case("by_dict_schema").app({})
     with pytest.raises(Refused, match=r"amount: 'ten' is not of type 'integer'"):
         await thread.decide("answer", value={"amount": "ten"})
@@ -52,13 +51,13 @@ async def test_trap_10_a_dict_schema_is_checked_before_sending(case):
     assert thread.effects == [{"amount": 10}]
 
 
-async def test_trap_19_a_changed_payload_does_not_get_the_answer(anywhere):
+async def test_a_changed_payload_does_not_get_the_answer(anywhere):
     await anywhere.set("bill", {"amount": 10}).app({"a": ["ask-file bill"], "after": ["do pay"]})
     anywhere.set("bill", {"amount": 9000})
     result = await anywhere.decide("answer", value=True)
     assert (result.outcome, anywhere.effects) == ("changed", [])
     [waiting] = result.pauses
-    assert await anywhere.desk.changed(waiting) == [(("amount",), 10, 9000)]
+    assert (await anywhere.desk.payload_change(waiting)).changes == [(("amount",), 10, 9000)]
     await anywhere.decide("answer", value=False)
     assert anywhere.effects == [["bill", False], "pay"]
 
@@ -107,7 +106,7 @@ async def test_yes_is_never_guessed(case):
     earlier = await case("successor").app({"a": ["ask ok?"]})
     await earlier.app(Command(resume={"action": "go"}))
     thread = await case("successor").app({"a": ["ask ok?"]})
-    with pytest.raises(NeedsValue):
+    with refused("needs_value"):
         await thread.decide("approve")
     answers, source = await thread.desk.evidence(await thread.pause())
     assert ('{"action": "go"}', 1) in answers
@@ -119,7 +118,7 @@ async def test_a_subgraph_with_a_memory_of_its_own(case):
     thread = case("remembering_subgraph")
     for turn in range(2):
         await thread.app({"a": ["ask a?"], "b": ["ask b?"]})
-        assert [p.where for p in await thread.pauses()] == ["outer/a", "outer/b"]
+        assert [p.stored.where for p in await thread.pauses()] == ["outer/a", "outer/b"]
         await thread.answer("b?", turn)
         assert (await thread.answer("a?", turn)).outcome == "finished"
     assert thread.effects == [["b?", 0], ["a?", 0], ["b?", 1], ["a?", 1]]

@@ -6,7 +6,7 @@ from langgraph.types import Command
 from hitl_tui.model import Refused, Stale
 
 
-async def test_trap_08_two_continues_pass_one_breakpoint(case):
+async def test_two_continues_pass_one_breakpoint(case):
     thread = await case("breakpoints").app({"b": ["do b"], "after": ["do after"]})
     pause = await thread.pause(kind="breakpoint")
     assert (await thread.decide("approve", pause)).outcome == "paused"
@@ -20,17 +20,17 @@ async def test_trap_08_two_continues_pass_one_breakpoint(case):
 )
 async def test_declared_breakpoints_continue_without_force(case, graph, where):
     thread = await case(graph).app({"b": ["do b"]})
-    assert (await thread.pause(kind="breakpoint")).where == where
+    assert (await thread.pause(kind="breakpoint")).stored.where == where
     assert ((await thread.decide("approve")).outcome, thread.effects) == ("finished", ["b"])
 
 
-async def test_trap_11_an_edit_reaches_the_next_node(case):
+async def test_an_edit_reaches_the_next_node(case):
     thread = await case("paying").app({"amount": 900})
     await thread.decide("approve", update={"amount": 90})
     assert thread.effects == [90]
 
 
-async def test_trap_11_an_edit_keeps_the_question_and_earlier_answers(case):
+async def test_an_edit_keeps_the_question_and_earlier_answers(case):
     thread = await case("paying").app({"a": ["ask 1?", "ask 2?", "ask 3?"], "amount": 900})
     await thread.answer("1?", 1)
     await thread.decide("approve", value=2, update={"amount": 90})
@@ -49,7 +49,7 @@ async def test_trap_11_an_edit_keeps_the_question_and_earlier_answers(case):
         ({"amount": "9"}, "valid integer"),
     ],
 )
-async def test_trap_11_a_bad_edit_is_refused_and_harms_nothing(case, update, cause):
+async def test_a_bad_edit_is_refused_and_harms_nothing(case, update, cause):
     thread = await case("paying").app({"amount": 900})
     pause = await thread.pause()
     with pytest.raises(Refused, match=cause):
@@ -70,11 +70,11 @@ async def fork_at_question(thread, update=None):
     history = await desk.history(thread.id, subgraphs=True)
     asked = [checkpoint for checkpoint in history if checkpoint.asked][-1]
     seen = await desk.thread(thread.id)
-    plan = await desk.plan_fork(seen, asked.checkpoint_id, update)
-    return plan, await desk.fork(seen, plan)
+    plan = await desk.propose_fork(seen, asked.checkpoint_id, update)
+    return plan, await desk.commit(plan)
 
 
-async def test_trap_12_a_fork_asks_anew(anywhere):
+async def test_a_fork_asks_anew(anywhere):
     await anywhere.app({"a": ["ask ok?"]})
     await anywhere.app(Command(resume="first"))
     await fork_at_question(anywhere)
@@ -95,7 +95,7 @@ async def test_a_fork_takes_a_state_edit_and_leaves_the_old_branch_alone(case):
     assert ("answer", "collided") not in await thread.log()
 
 
-async def test_trap_22_a_fork_says_first_what_it_restarts_and_abandons(case):
+async def test_a_fork_says_first_what_it_restarts_and_abandons(case):
     thread = await case("subgraph_sync").app({"a": ["ask ok?"], "b": ["do b"]})
     plan, _ = await fork_at_question(thread)
     assert "subgraph restarts" in plan.warning
@@ -106,7 +106,7 @@ async def test_trap_22_a_fork_says_first_what_it_restarts_and_abandons(case):
 async def test_a_fork_of_a_thread_that_has_moved_is_refused(case):
     thread = await case("line").app({"a": ["ask 1?", "ask 2?"]})
     seen = await thread.desk.thread(thread.id)
-    plan = await thread.desk.plan_fork(seen, seen.head, None)
+    plan = await thread.desk.propose_fork(seen, seen.head, None)
     await thread.answer("1?", 1)
     with pytest.raises(Stale):
-        await thread.desk.fork(seen, plan)
+        await thread.desk.commit(plan)

@@ -15,7 +15,7 @@ def thread(request):
 
 async def test_a_stop_that_the_application_ran_past_is_logged_as_collided(thread):
     await thread.set("gate").app({"a": ["ask ok?", "wait-while gate"], "after": ["do pay"]})
-    answer = Command(resume={(await thread.pause()).interrupt_id: True})
+    answer = Command(resume={(await thread.pause()).stored.interrupt_id: True})
     resuming = asyncio.ensure_future(thread.app(answer))
     await until(lambda: thread.effects)
     await thread.decide("reject", stop=True)
@@ -31,7 +31,7 @@ async def test_new_input_or_a_fork_after_a_stop_is_no_collision(thread):
     await thread.decide("reject", stop=True)
     await thread.app({"a": []})
     seen = await desk.thread(thread.id)
-    await desk.fork(seen, await desk.plan_fork(seen, pause.head, {"a": []}))
+    await desk.commit(await desk.propose_fork(seen, pause.stored.head, {"a": []}))
     assert await thread.log() == [("reject", "stopped"), ("fork", "finished")]
 
 
@@ -58,6 +58,8 @@ async def test_a_node_that_the_application_finished_first_is_collided(thread):
     pause = await thread.pause("a?")
     ours = asyncio.ensure_future(thread.decide("answer", pause, value="ours"))
     await until(lambda: thread.effects)
-    await thread.app(Command(resume={pause.interrupt_id: "theirs"}, update={"a": ["ask a?"]}))
+    await thread.app(
+        Command(resume={pause.stored.interrupt_id: "theirs"}, update={"a": ["ask a?"]})
+    )
     thread.clear("gate")
     assert ((await ours).outcome, len(thread.effects)) == ("collided", 2)

@@ -4,9 +4,8 @@ import asyncio
 
 import pytest
 
-from hitl_tui.desk.plan import NeedsForce
 from hitl_tui.model import Stale
-from tests.helpers import Case, until
+from tests.helpers import Case, refused, until
 
 GUARDED = [
     "desk:plain_sync",
@@ -123,7 +122,7 @@ async def test_a_fork_asks_anew(thread):
     await thread.answer("ok?", "first")
     asked = [step for step in await thread.desk.history(thread.id) if step.asked][-1]
     seen = await thread.desk.thread(thread.id)
-    await thread.desk.fork(seen, await thread.desk.plan_fork(seen, asked.checkpoint_id, None))
+    await thread.desk.commit(await thread.desk.propose_fork(seen, asked.checkpoint_id, None))
     await thread.answer("ok?", "second")
     assert thread.effects == [["ok?", "first"], ["ok?", "second"]]
 
@@ -134,7 +133,7 @@ async def test_a_fork_at_the_head_forgets_its_answers(thread):
     for answer in ("old", "older"):
         await thread.answer("1?", answer)
         seen = await thread.desk.thread(thread.id)
-        await thread.desk.fork(seen, await thread.desk.plan_fork(seen, seen.head, None))
+        await thread.desk.commit(await thread.desk.propose_fork(seen, seen.head, None))
     await thread.answer("1?", "new")
     assert (thread.effects[-1], await thread.waiting()) == (["1?", "new"], [("question", "2?")])
 
@@ -143,7 +142,7 @@ async def test_a_fork_at_the_head_forgets_its_answers(thread):
 async def test_a_crash_is_unconfirmed(thread):
     await thread.set("crash").start(a=["ask ok?", "do pay", "die-if crash"])
     assert (await thread.answer("ok?", 1)).outcome == "unconfirmed"
-    with pytest.raises(NeedsForce):
+    with refused("needs_force"):
         await thread.decide("retry")
     thread.clear("crash")
     assert (await thread.decide("retry", force=True)).outcome == "finished"
@@ -155,7 +154,7 @@ async def test_a_crash_in_a_later_node_is_unconfirmed_too(thread):
     assert (await thread.answer("ok?", True)).outcome == "unconfirmed"
     assert [p.kind for p in await thread.pauses()] == ["unconfirmed"]
     assert await thread.log() == [("answer", "unconfirmed")]
-    with pytest.raises(NeedsForce, match="may have had its effect"):
+    with refused("needs_force", match="may have had its effect"):
         await thread.decide("retry")
     thread.clear("crash")
     assert (await thread.decide("retry", force=True)).outcome == "finished"

@@ -7,12 +7,11 @@ from contextlib import closing
 import pytest
 from langgraph.types import Command
 
-from hitl_tui.desk.plan import NeedsForce
 from hitl_tui.model import Refused, Stale
-from tests.helpers import Case, until
+from tests.helpers import Case, refused, until
 
 
-async def test_trap_06_a_failure_after_the_answer_can_be_retried(anywhere):
+async def test_a_failure_after_the_answer_can_be_retried(anywhere):
     await anywhere.set("down").app({"a": ["ask ok?", "fail-if down", "do pay"]})
     result = await anywhere.answer("ok?", "yes")
     assert (result.outcome, await anywhere.waiting()) == ("failed", [("failed", "ok?")])
@@ -29,7 +28,7 @@ async def test_trap_06_a_failure_after_the_answer_can_be_retried(anywhere):
     assert anywhere.effects[-2:] == [["ok?", "yes"], "pay"]
 
 
-async def test_trap_06_ask_again_goes_back_to_the_question(anywhere):
+async def test_ask_again_goes_back_to_the_question(anywhere):
     await anywhere.set("down").app({"a": ["ask ok?", "fail-if down"], "b": ["do b"]})
     with pytest.raises(ConnectionError):
         await anywhere.app(Command(resume="bad"))
@@ -40,7 +39,7 @@ async def test_trap_06_ask_again_goes_back_to_the_question(anywhere):
     assert anywhere.effects == ["b", ["ok?", "bad"], ["ok?", "good"]]
 
 
-async def test_trap_06_ask_again_when_a_later_node_raised(anywhere):
+async def test_ask_again_when_a_later_node_raised(anywhere):
     await anywhere.set("down").app({"a": ["ask ok?"], "after": ["fail-if down"]})
     assert (await anywhere.answer("ok?", "bad")).outcome == "failed"
     anywhere.clear("down")
@@ -68,23 +67,25 @@ async def test_an_answer_that_failed_validation_leaves_the_question_waiting(anyw
     assert (await anywhere.decide("approve")).outcome == "finished"
 
 
-async def test_trap_07_an_answered_question_in_a_subgraph_is_not_listed(case):
+async def test_an_answered_question_in_a_subgraph_is_not_listed(case):
     stopped = await case("inner_breakpoint").app({"a": ["ask ok?"]})
     await stopped.app(Command(resume=True))
     assert stopped.stock_state().interrupts
-    assert [(p.kind, p.where) for p in await stopped.pauses()] == [("breakpoint", "outer/b")]
+    assert [(p.kind, p.stored.where) for p in await stopped.pauses()] == [("breakpoint", "outer/b")]
 
     failed = (
         await case("subgraph_sync").set("down").app({"a": ["ask ok?"], "after": ["fail-if down"]})
     )
     with pytest.raises(ConnectionError):
         await failed.app(Command(resume=True))
-    assert [(p.kind, p.where) for p in await failed.pauses()] == [("failed", "outer/middle/after")]
+    assert [(p.kind, p.stored.where) for p in await failed.pauses()] == [
+        ("failed", "outer/middle/after")
+    ]
 
 
 @pytest.mark.parametrize("graph", ["routed", "routed_inside"])
 @pytest.mark.parametrize("by", ["the application", "us"])
-async def test_trap_21_a_router_that_raises_is_retried_without_its_node(case, graph, by):
+async def test_a_router_that_raises_is_retried_without_its_node(case, graph, by):
     thread = await case(graph).set("router").app({"a": ["ask ok?", "do pay"], "after": ["do end"]})
     if by == "us":
         await thread.answer("ok?", True)
@@ -98,7 +99,7 @@ async def test_trap_21_a_router_that_raises_is_retried_without_its_node(case, gr
     assert thread.stock_state().values["log"] == ["a", "after"]
 
 
-async def test_trap_21_a_router_that_raises_can_ask_again(case):
+async def test_a_router_that_raises_can_ask_again(case):
     thread = await case("routed").set("router").app({"a": ["ask ok?"]})
     await thread.answer("ok?", "bad")
     thread.clear("router")
@@ -121,7 +122,7 @@ async def test_a_node_that_exits_fails_alone(anywhere):
 
 
 @pytest.mark.parametrize("graph", ["plain_sync", "subgraph_async", "send_sync", "functional_async"])
-async def test_trap_05_a_killed_runner_leaves_the_pause_unconfirmed(case, graph):
+async def test_a_killed_runner_leaves_the_pause_unconfirmed(case, graph):
     thread = await case(graph).set("crash").app({"a": ["ask ok?", "do pay", "die-if crash"]})
     pause = await thread.pause()
     assert (await thread.decide("answer", pause, value="yes")).outcome == "unconfirmed"
@@ -131,7 +132,7 @@ async def test_trap_05_a_killed_runner_leaves_the_pause_unconfirmed(case, graph)
     )
     with pytest.raises(Refused):
         await thread.decide("answer", pause, value="yes", force=True)
-    with pytest.raises(NeedsForce):
+    with refused("needs_force"):
         await thread.decide("retry")
     assert thread.effects.count("pay") == 1
 
@@ -185,7 +186,7 @@ async def test_a_terminated_operator_settles_its_run_first(case):
 async def test_an_unfinished_thread_needs_force(case):
     thread = await case("line").app({"b": ["do pay"]}, interrupt_before=["b"])
     for verb in ("approve", "reject"):
-        with pytest.raises(NeedsForce):
+        with refused("needs_force"):
             await thread.decide(verb)
     assert (await thread.decide("approve", force=True)).outcome == "finished"
     assert thread.effects == ["pay"]
@@ -203,7 +204,7 @@ async def test_cancelling_lets_a_sync_node_end_and_runs_nothing_after_it(case):
     assert [(p.kind, p.node) for p in await thread.pauses()] == [("unfinished", "b")]
 
 
-async def test_trap_15_a_lock_is_waited_for_before_and_after_the_effect(own_desk):
+async def test_a_lock_is_waited_for_before_and_after_the_effect(own_desk):
     thread = (
         await Case(own_desk(), "line")
         .set("gate")

@@ -7,13 +7,13 @@ from contextlib import closing
 import pytest
 from langgraph.types import Command
 
-from hitl_tui.desk.plan import NeedsForce
+from tests.helpers import refused
 
 
 async def test_a_cached_answer_from_another_thread_answers_nothing(case):
     script = {"a": [f"ask {(a := uuid.uuid4().hex)}"], "b": [f"ask {(b := uuid.uuid4().hex)}"]}
     other, thread = [await case("cached").app(script) for _ in range(2)]
-    await other.app(Command(resume={p.interrupt_id: True for p in await other.pauses()}))
+    await other.app(Command(resume={p.stored.interrupt_id: True for p in await other.pauses()}))
     assert (await thread.answer(a, False)).outcome == "paused"
     assert (thread.effects, await thread.waiting()) == ([[a, False]], [("question", b)])
 
@@ -49,7 +49,7 @@ async def test_each_question_of_a_subgraph_on_its_own_thread_gets_its_own_answer
     thread = await case("own_thread").app(script)
     assert (await thread.answer("a?", 1)).outcome == "paused"
     assert (thread.effects, await thread.waiting()) == (["asking", ["a?", 1]], [("question", "b?")])
-    assert await thread.desk.changed(await thread.pause()) == []
+    assert await thread.desk.payload_change(await thread.pause()) is None
     assert (await thread.answer("b?", 2)).outcome == "finished"
     assert thread.effects[-2:] == [["b?", 2], "pay"]
 
@@ -96,7 +96,7 @@ async def test_a_subgraph_that_ended_under_exit_durability_is_not_asked_again(ca
     thread = await case("called_twice").app({"a": ["ask a?"], "b": ["ask b?"]}, durability="exit")
     await thread.app(Command(resume=1), durability="exit")
     assert await thread.waiting() == [("question", "b?")]
-    with pytest.raises(NeedsForce, match="earlier subgraph call"):
+    with refused("needs_force", match="earlier subgraph call"):
         await thread.answer("b?", 2)
     assert ((await thread.decide("reject")).outcome, thread.effects) == ("stopped", [["a?", 1]])
 

@@ -11,8 +11,8 @@ import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
 
-from hitl_tui.desk.inbox import Inbox
-from hitl_tui.sources import changes
+from hitl_tui.backends.sqlite import changes
+from hitl_tui.inbox.inbox import Inbox
 from tests.helpers import SAMPLES, Case, until
 
 
@@ -38,12 +38,12 @@ async def ask(inbox, *names):
 
 
 def delete(inbox, thread_id):
-    with SqliteSaver.from_conn_string(inbox.desk.settings.db) as saver:
+    with SqliteSaver.from_conn_string(inbox.desk.backend.address) as saver:
         saver.delete_thread(thread_id)
 
 
 def sql(inbox, statement):
-    with closing(sqlite3.connect(inbox.desk.settings.db, isolation_level=None)) as db:
+    with closing(sqlite3.connect(inbox.desk.backend.address, isolation_level=None)) as db:
         db.execute(statement)
 
 
@@ -90,14 +90,16 @@ async def test_a_vacuum_hides_nothing(inbox):
 async def test_a_replaced_file_is_read_anew(inbox, tmp_path, replace):
     await ask(inbox, "a")
     await shows(inbox, "a")
-    replace(shutil.copyfile(SAMPLES / "python-1.0.db", tmp_path / "other"), inbox.desk.settings.db)
+    replace(
+        shutil.copyfile(SAMPLES / "python-1.0.db", tmp_path / "other"), inbox.desk.backend.address
+    )
     await shows(inbox, {"ask": "refund?"}, "age?", "legal?", "finance?", "deploy?", None)
 
 
 async def test_it_says_when_it_is_not_live_and_heals(inbox, tmp_path):
     await ask(inbox, "a")
     await shows(inbox, "a")
-    db = Path(inbox.desk.settings.db)
+    db = Path(inbox.desk.backend.address)
     with closing(sqlite3.connect(db, isolation_level=None)) as application:
         application.execute("PRAGMA locking_mode = EXCLUSIVE")
         application.execute("BEGIN EXCLUSIVE")
@@ -117,7 +119,7 @@ async def test_watching_leaves_the_file_whole_when_the_application_exits(inbox):
     async with inbox._lock:
         await ask(inbox, "b")
     await shows(inbox, "a", "b")
-    assert not Path(f"{inbox.desk.settings.db}-wal").exists()
+    assert not Path(f"{inbox.desk.backend.address}-wal").exists()
 
 
 async def test_another_operator_s_crash_shows_as_unconfirmed(inbox):
@@ -136,7 +138,7 @@ async def test_a_look_that_is_made_again_loses_nothing(own_desk, monkeypatch):
 
     def advance_as_the_file_is_written(position, rows):
         monkeypatch.undo()
-        os.utime(inbox.desk.settings.db, ns=(1, 1))
+        os.utime(inbox.desk.backend.address, ns=(1, 1))
         return advance(position, rows)
 
     monkeypatch.setattr(changes.Position, "advance", advance_as_the_file_is_written)

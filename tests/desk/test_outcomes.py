@@ -14,10 +14,9 @@ import pytest
 from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.types import Command
 
-from hitl_tui.desk.plan import NeedsForce
 from hitl_tui.model import Decision, Refused
-from tests.helpers import Case, until
-from tests.runner.test_loading import application, desk_in, write
+from tests.helpers import Case, refused, until
+from tests.runners.test_loading import application, desk_in, write
 
 APPROVE = Decision(verb="approve")
 
@@ -34,7 +33,7 @@ async def test_a_full_disk_under_a_later_node_is_unconfirmed(own_desk):
     await thread.app({"a": ["ask ok?"], "b": ["do pay", "wait-while gate"], "after": ["do mail"]})
     deciding = asyncio.ensure_future(thread.answer("ok?", True))
     await until(lambda: "pay" in thread.effects)
-    resource.prlimit(thread.desk.graphs.runner.of(None).pid, resource.RLIMIT_FSIZE, (1000, 1000))
+    resource.prlimit(thread.desk.graphs.local.python.pid, resource.RLIMIT_FSIZE, (1000, 1000))
     thread.clear("gate")
     assert (await deciding).outcome == "unconfirmed"
     assert [(p.kind, p.node) for p in await thread.pauses()] == [("unconfirmed", "b")]
@@ -44,7 +43,7 @@ async def test_a_full_disk_under_a_later_node_is_unconfirmed(own_desk):
 async def test_a_fork_that_is_killed_past_a_breakpoint_does_not_look_untouched(case):
     thread = await case("breakpoints").set("crash").app({"b": ["do pay", "die-if crash"]})
     seen = await thread.desk.thread(thread.id)
-    result = await thread.desk.fork(seen, await thread.desk.plan_fork(seen, seen.head, None))
+    result = await thread.desk.commit(await thread.desk.propose_fork(seen, seen.head, None))
     assert (result.outcome, await thread.waiting()) == ("unconfirmed", [("unconfirmed", None)])
 
 
@@ -54,7 +53,7 @@ async def test_a_pause_that_the_application_is_resuming_needs_force(case, graph)
     resuming = asyncio.ensure_future(thread.app(Command(resume=True)))
     while not (await thread.pause()).doubt:
         await asyncio.sleep(0.01)
-    with pytest.raises(NeedsForce, match="answer of its own"):
+    with refused("needs_force", match="answer of its own"):
         await thread.decide("reject")
     thread.clear("gate")
     await resuming
@@ -95,13 +94,13 @@ async def test_a_pause_restored_from_a_backup_is_repeated_only_by_force(case, th
             db.execute(f"DELETE FROM {table} WHERE thread_id = ?", [thread.id])
             db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(saved[0]))})", saved)
         db.commit()
-    with pytest.raises(NeedsForce, match="decided already"):
+    with refused("needs_force", match="decided already"):
         await thread.answer("ok?", True)
     assert thread.effects.count("pay") == 1
     assert (await thread.answer("ok?", True, force=True)).ok
 
 
-async def test_waiting_for_a_claim_says_whose_it_is_and_how_to_end_it(case, monkeypatch):
+async def test_waiting_for_a_claim_says_whose_it_is_and_how_to_end_it(case):
     thread = (
         await case("plain_sync")
         .set("gate")
@@ -109,9 +108,11 @@ async def test_waiting_for_a_claim_says_whose_it_is_and_how_to_end_it(case, monk
     )
     other = await thread.spawn("answer", (await thread.pause("a?")).id, 1)
     await until(lambda: thread.effects)
-    monkeypatch.setattr(thread.desk, "on_wait", (said := []).append)
-    waiting = asyncio.ensure_future(thread.answer("b?", 2))
-    [text] = await until(lambda: said)
+    events, decision = [], Decision(verb="answer", value=2)
+    waiting = asyncio.ensure_future(
+        thread.desk.decide(await thread.pause("b?"), decision, events.append)
+    )
+    text = (await until(lambda: events))[0].text
     assert f"Waiting for {thread.desk.settings.who}" in text
     os.kill(int(text.split("process ")[1].split()[0]), signal.SIGKILL)
     assert ((await waiting).ok, await other.wait()) == (True, 1)
@@ -260,6 +261,6 @@ async def test_work_that_a_node_leaves_running_ends_before_the_runner_does(tmp_p
     )
     async with desk_in(tmp_path, {"graphs": {"g": "g.py:graph"}}) as desk:
         await desk.start("g", {"item": 1})
-        runner = desk.graphs.runner.of(None)._child.process
+        runner = desk.graphs.local.python._child.process
     await until(lambda: runner.poll() is not None)
     assert (tmp_path / "receipt").exists()

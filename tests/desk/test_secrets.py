@@ -6,12 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from hitl_tui.desk.filters import matching
-from hitl_tui.desk.notify import People
+from hitl_tui.automation.notify import People
 from hitl_tui.model import Refused
 from tests.helpers import Case
 from tests.policy.test_rules import receiver
-from tests.runner.test_loading import write
+from tests.runners.test_loading import write
 
 LEAK, MASKED = "password=hunter2", "password=********"
 
@@ -46,9 +45,9 @@ async def test_metadata_is_masked_and_a_filter_cannot_probe_it(case, desk):
     given = {"jwt": "hunter2", "shop": f"Server=db;{LEAK}", "sort_key": "due"}
     thread = await case("line").app({"a": ["ask ok?"]}, given)
     shown = {"jwt": "********", "shop": f"Server=db;{MASKED}", "sort_key": "due"}
-    assert (await thread.pause()).metadata.items() >= shown.items()
+    assert (await thread.pause()).stored.metadata.items() >= shown.items()
     for term, hits in (("meta.sort_key:d*", 1), ("meta.jwt:h*", 0), ("meta.shop:*hunter*", 0)):
-        assert len((await matching(desk, f"thread:{thread.id} {term}"))[0]) == hits
+        assert len(await desk.pauses(query=f"thread:{thread.id} {term}")) == hits
 
 
 async def test_a_notification_is_masked_before_it_is_cut_and_the_request_is_not(own_desk):
@@ -79,7 +78,7 @@ async def test_a_failing_import_and_a_runners_last_words_are_masked(own_desk, tm
     write(tmp_path, "dies.py", "os.write(2, b'password=' + b'hunter2' * 500); os._exit(1)")
     desk = own_desk("[graphs.a]\npath = 'raises.py:graph'\n[graphs.b]\npath = 'dies.py:graph'", [])
     await desk.graphs.load()
-    problems = [shape.problem for shape in desk.graphs.shapes.values()]
+    problems = [shape.problem for shape in desk.graphs.infos.values()]
     assert [(MASKED in text, "hunter2" in text) for text in problems] == [(True, False)] * 2
 
 

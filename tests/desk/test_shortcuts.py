@@ -4,7 +4,6 @@ import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langgraph.types import Command
 
-from hitl_tui.desk.bulk import Order, send_all
-from hitl_tui.desk.filters import select_items
-from hitl_tui.desk.inbox import Inbox
+from hitl_tui.backends.sqlite import rows
+from hitl_tui.backends.sqlite.database import SqliteDatabase
+from hitl_tui.batcher import Batcher
+from hitl_tui.checkpoints import finished, source
+from hitl_tui.inbox.filters import select_items
+from hitl_tui.inbox.inbox import Inbox
 from hitl_tui.model import Decision, Refused
-from hitl_tui.runner.child.database import Database
-from hitl_tui.sources import finished, source, sqlite
-from hitl_tui.together import Together
 from tests.helpers import SAMPLES, Case, chat
 
 
@@ -35,7 +34,7 @@ async def test_the_cache_of_finished_threads_is_never_wrong(own_desk, monkeypatc
         return [pause.value for pause in await desk.pauses()]
 
     def sql(script):
-        with closing(sqlite3.connect(desk.settings.db)) as db:
+        with closing(sqlite3.connect(desk.backend.address)) as db:
             db.executescript(script)
 
     a, b, c = [await Case(desk, "line", name).app({"a": ["do secret"]}) for name in "abc"]
@@ -54,7 +53,7 @@ async def test_the_cache_of_finished_threads_is_never_wrong(own_desk, monkeypatc
     assert await waiting() == [None, "reused rows?"]
 
     cache.write_bytes(b"torn")
-    shutil.copyfile(SAMPLES / "python-1.0.db", desk.settings.db)
+    shutil.copyfile(SAMPLES / "python-1.0.db", desk.backend.address)
     assert len(await waiting()) == 6
 
 
@@ -67,14 +66,14 @@ async def test_a_timeline_is_the_same_without_its_states(case, graph, monkeypatc
     await thread.decide("answer", value=1)
     histories = []
     for small in (0, 1 << 20):
-        monkeypatch.setattr(sqlite, "_SMALL_BYTES", small)
+        monkeypatch.setattr(rows, "_SMALL_BYTES", small)
         histories.append(await thread.desk.history(thread.id, subgraphs=True))
     assert histories[0] == histories[1]
 
 
 async def test_a_narrowed_filter_finds_what_a_whole_one_does(own_desk):
     desk = own_desk(graphs=[])
-    shutil.copyfile(SAMPLES / "python-1.0.db", desk.settings.db)
+    shutil.copyfile(SAMPLES / "python-1.0.db", desk.backend.address)
     inbox = Inbox(desk)
     await inbox.poll()
 
@@ -84,12 +83,15 @@ async def test_a_narrowed_filter_finds_what_a_whole_one_does(own_desk):
         except Refused as error:
             return str(error)
 
+    def from_scratch(query):
+        return [item.pause for item in select_items(inbox.items, query)]
+
     @given(st.lists(st.sampled_from([*'ae? !-"\b', "kind", ":", "question"]), max_size=8))
     def check(keys):
         query = ""
         for key in keys:
             query = query[:-1] if key == "\b" else query + key
-            assert found(inbox.matching, query) == found(partial(select_items, inbox.items), query)
+            assert found(inbox.pauses, query) == found(from_scratch, query)
 
     check()
 
@@ -98,10 +100,12 @@ async def test_a_failure_in_a_bulk_is_its_own(desk):
     script = {"a": ["ask ok?", "fail-if down", "do pay"]}
     threads = [await Case(desk, "line").app(script) for _ in range(12)]
     threads[5].set("down")
-    orders = [Order(await t.pause(), Decision(verb="answer", value=t.id)) for t in threads]
+    proposals = [
+        await desk.propose(await t.pause(), Decision(verb="answer", value=t.id)) for t in threads
+    ]
     outcomes = {}
-    await send_all(
-        desk, orders, lambda _, result: outcomes.update({result.thread_id: result.outcome})
+    await desk.commit_all(
+        proposals, lambda _, result: outcomes.update({result.thread_id: result.outcome})
     )
     for thread in threads:
         outcome, paid = ("failed", []) if thread is threads[5] else ("finished", ["pay"])
@@ -113,10 +117,10 @@ async def test_a_failure_in_a_bulk_is_its_own(desk):
 async def test_a_shared_write_reports_success_only_if_it_is_stored(
     tmp_path, monkeypatch, on_conflict, kept
 ):
-    monkeypatch.setattr("hitl_tui.runner.child.database.SHARED_SECONDS", 60)
+    monkeypatch.setattr("hitl_tui.backends.sqlite.database.SHARED_SECONDS", 60)
     with closing(sqlite3.connect(tmp_path / "x.db")) as db:
         db.execute(f"CREATE TABLE t (n UNIQUE ON CONFLICT {on_conflict})")
-    database = Database(str(tmp_path / "x.db"))
+    database = SqliteDatabase(str(tmp_path / "x.db"))
 
     def insert(number):
         with database.saver(None).cursor() as cursor:
@@ -126,10 +130,10 @@ async def test_a_shared_write_reports_success_only_if_it_is_stored(
     async with database.connected():
         calls = (database.call(insert, number) for number in (1, 1, 2))
         results = await asyncio.gather(*calls, return_exceptions=True)
-        with closing(sqlite3.connect(database.path)) as db:
+        with closing(sqlite3.connect(database.address)) as db:
             stored = [number for (number,) in db.execute("SELECT n FROM t")]
     assert [result for result in results if isinstance(result, int)] == stored == kept
-    assert not Path(f"{database.path}-wal").exists()
+    assert not Path(f"{database.address}-wal").exists()
 
 
 async def test_calls_that_wait_together_share_the_next_trip():
@@ -140,23 +144,23 @@ async def test_calls_that_wait_together_share_the_next_trip():
         await gate.wait()
         return items
 
-    together = Together(work)
-    first = asyncio.ensure_future(together(1))
+    batcher = Batcher(work)
+    first = asyncio.ensure_future(batcher(1))
     while not trips:
         await asyncio.sleep(0)
-    later = asyncio.gather(together(2), together(3))
+    later = asyncio.gather(batcher(2), batcher(3))
     first.cancel()
     gate.set()
     assert (await later, trips) == ([2, 3], [[1], [2, 3]])
 
 
 async def test_checks_that_queue_on_a_locked_file_wait_only_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("hitl_tui.runner.child.database.SECONDS_BEFORE", 0.05)
+    monkeypatch.setattr("hitl_tui.backends.sqlite.database.SECONDS_BEFORE", 0.05)
     (tmp_path / "x.db").touch()
-    database, statements = Database(str(tmp_path / "x.db")), []
+    database, statements = SqliteDatabase(str(tmp_path / "x.db")), []
     async with database.connected():
         await database.call(lambda: database.saver(None).conn.set_trace_callback(statements.append))
-        with closing(sqlite3.connect(database.path)) as application:
+        with closing(sqlite3.connect(database.address)) as application:
             application.execute("BEGIN IMMEDIATE")
             checks = (database.call(database.check_writable, False) for _ in range(3))
             results = await asyncio.gather(*checks, return_exceptions=True)

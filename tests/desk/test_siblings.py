@@ -9,7 +9,7 @@ from hitl_tui.model import Refused, Stale
 from tests.helpers import until
 
 
-async def test_trap_24_only_the_decided_task_runs(anywhere):
+async def test_only_the_decided_task_runs(anywhere):
     await anywhere.app({"a": ["ask a?"], "b": ["do b-began", "ask b?"], "after": ["do join"]})
     sibling = await anywhere.pause("b?")
     await anywhere.answer("a?", 1)
@@ -20,7 +20,7 @@ async def test_trap_24_only_the_decided_task_runs(anywhere):
     assert anywhere.effects[-2:] == [["b?", 2], "join"]
 
 
-async def test_trap_24_a_failed_sibling_does_not_charge_again(anywhere):
+async def test_a_failed_sibling_does_not_charge_again(anywhere):
     await anywhere.app({"a": ["ask a?"], "b": ["ask b?", "do charge", "fail-if down"]})
     await anywhere.set("down").answer("b?", True)
     await anywhere.decide("answer", await anywhere.pause("a?", "question"), value=True)
@@ -32,7 +32,7 @@ async def test_trap_24_a_failed_sibling_does_not_charge_again(anywhere):
     assert anywhere.effects.count(["a?", True]) == 1
 
 
-async def test_trap_24_a_sibling_subgraph_stays_at_its_breakpoint(case):
+async def test_a_sibling_subgraph_stays_at_its_breakpoint(case):
     thread = await case("question_beside_breakpoint").app({"a": ["ask a?"], "after": ["do pay"]})
     await thread.answer("a?", True)
     assert (await thread.waiting(), thread.effects) == ([("breakpoint", None)], [["a?", True]])
@@ -54,7 +54,7 @@ async def test_a_failure_that_an_entrypoint_caught_is_replayed_not_repeated(case
 
 
 @pytest.mark.parametrize("graph", ["plain_sync", "subgraph_async"])
-async def test_trap_25_parallel_answers_from_two_processes_both_apply(case, graph):
+async def test_parallel_answers_from_two_processes_both_apply(case, graph):
     script = {"a": ["ask a?", "wait-while gate"], "b": ["ask b?"], "after": ["do join"]}
     thread = await case(graph).set("gate").app(script)
     a, b = await thread.pause("a?"), await thread.pause("b?")
@@ -67,7 +67,7 @@ async def test_trap_25_parallel_answers_from_two_processes_both_apply(case, grap
     assert thread.effects == [["a?", 1], ["b?", 2], "join"]
 
 
-async def test_trap_04_of_two_processes_one_runs(case):
+async def test_of_two_processes_one_runs(case):
     thread = await case("line").app({"a": ["ask ok?", "do pay"]})
     id = (await thread.pause()).id
     operators = [await thread.spawn("answer", id, "true") for _ in range(3)]
@@ -84,7 +84,7 @@ async def test_a_repeated_key_sends_once(anywhere):
     assert anywhere.effects.count("pay") == 1
 
 
-async def test_trap_20_after_a_stop_nothing_is_next(case):
+async def test_after_a_stop_nothing_is_next(case):
     thread = await case("successor").app({"a": ["ask ok?"], "after": ["do pay"]})
     result = await thread.decide("reject", message="too much")
     state = thread.stock_state()
@@ -103,7 +103,7 @@ async def test_a_stop_ends_every_pause_of_the_thread(anywhere):
     assert anywhere.effects == ["again"]
 
 
-async def test_trap_13_new_input_does_not_drop_a_question(case):
+async def test_new_input_does_not_drop_a_question(case):
     thread = await case("line").app({"a": ["ask ok?"]})
     with pytest.raises(Refused, match="new input would drop"):
         await thread.desk.start("line", {"a": []}, thread.id)
@@ -121,7 +121,7 @@ async def test_the_application_resuming_at_the_same_moment_is_reported(case, fir
     pause = await thread.pause()
     ours = asyncio.ensure_future(thread.decide("answer", pause, value="ours"))
     await until(lambda: thread.effects)
-    resume = "theirs" if first == "ours" else {pause.interrupt_id: "theirs"}
+    resume = "theirs" if first == "ours" else {pause.stored.interrupt_id: "theirs"}
     if first == "theirs":
         await thread.app(Command(resume=resume, update={"a": ["ask ok?"]}))
         thread.clear("gate")

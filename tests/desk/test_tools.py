@@ -5,11 +5,9 @@ import asyncio
 import pytest
 from langgraph.types import Command
 
-from hitl_tui.conventions import convention_of
-from hitl_tui.conventions.base import Verdict
-from hitl_tui.desk.plan import NeedsForce
+from hitl_tui.conventions.base import CallDecision
 from hitl_tui.model import Refused
-from tests.helpers import chat, until
+from tests.helpers import chat, convention_of, refused, until
 
 modes = pytest.mark.parametrize("graph", ["batched", "per_call", "deep"])
 
@@ -34,7 +32,7 @@ async def test_edited_arguments_are_the_ones_that_run(case, graph):
     thread = await case(graph).app(chat(["do pay-900"]))
     convention = convention_of(await thread.pause())
     await thread.decide(
-        "answer", value=convention.from_verdicts([Verdict("edit", {"script": ["do pay-90"]})])
+        "answer", value=convention.from_calls([CallDecision("edit", {"script": ["do pay-90"]})])
     )
     assert thread.effects[0] == "pay-90"
 
@@ -50,8 +48,8 @@ async def test_a_reply_stands_in_for_the_tool(case, graph):
 
 async def test_each_call_of_a_batch_has_its_own_verdict(case):
     thread = await case("batched").app(chat(["do one"], ["do two"]))
-    verdicts = [Verdict("reject", message="no"), Verdict("approve")]
-    await thread.decide("answer", value=convention_of(await thread.pause()).from_verdicts(verdicts))
+    decided = [CallDecision("reject", message="no"), CallDecision("approve")]
+    await thread.decide("answer", value=convention_of(await thread.pause()).from_calls(decided))
     assert (thread.effects[:-1], thread.told["c0"][0]) == (["two"], "error")
 
 
@@ -63,7 +61,7 @@ async def test_per_call_pauses_are_decided_one_by_one(case):
     assert thread.effects[:-1] == ["two"]
 
 
-async def test_trap_10_what_would_wedge_the_middleware_is_refused(case):
+async def test_what_would_wedge_the_middleware_is_refused(case):
     batch = await case("batched_yes_only").app(chat(["do one"], ["do two"]))
     with pytest.raises(Refused, match="list of 2 decisions"):
         await batch.decide("answer", value={"decisions": [{"type": "approve"}]})
@@ -101,7 +99,7 @@ async def test_a_batch_that_the_application_began_may_have_run(case):
     assert thread.effects.count("read") == 1
 
 
-async def test_trap_18_an_answer_reaches_only_the_tool_that_was_shown(case):
+async def test_an_answer_reaches_only_the_tool_that_was_shown(case):
     # On resume the second tool asks first, and only then does the first go on.
     scripts = ["wait-while slow", "ask one?"], ["do asking", "ask two?"]
     thread = await case("tool_node").app(chat(*scripts))
@@ -117,17 +115,17 @@ async def test_trap_18_an_answer_reaches_only_the_tool_that_was_shown(case):
 
 
 @pytest.mark.parametrize("graph", ["tool_node", "hand_written"])
-async def test_trap_27_the_first_approved_tool_runs_once(case, graph):
+async def test_the_first_approved_tool_runs_once(case, graph):
     thread = await case(graph).app(chat(["ask one?", "do one"], ["ask two?", "do two"]))
     await thread.answer("one?", 1, force=True)
     assert (await thread.answer("two?", 2)).outcome == "finished"
     assert thread.effects[:-1] == [["one?", 1], "one", ["two?", 2], "two"]
 
 
-async def test_trap_27_if_the_application_answered_the_first_it_needs_force(case):
+async def test_if_the_application_answered_the_first_it_needs_force(case):
     thread = await case("hand_written").app(chat(["ask one?", "do one"], ["ask two?"]))
     await thread.app(Command(resume=1))
-    with pytest.raises(NeedsForce, match="will run again"):
+    with refused("needs_force", match="will run again"):
         await thread.answer("two?", 2)
     assert (await thread.answer("two?", 2, force=True)).outcome == "finished"
 
@@ -135,7 +133,7 @@ async def test_trap_27_if_the_application_answered_the_first_it_needs_force(case
 @pytest.mark.parametrize("graph", ["tool_node", "hand_written"])
 async def test_a_call_that_finished_beside_a_question_is_not_made_again_unasked(case, graph):
     thread = await case(graph).app(chat(["do pay"], ["ask ok?"]))
-    with pytest.raises(NeedsForce, match=r"several tool calls \(act, act\)"):
+    with refused("needs_force", match=r"several tool calls \(act, act\)"):
         await thread.answer("ok?", True)
     assert thread.effects == ["pay"]
 
@@ -148,7 +146,7 @@ async def test_a_batch_that_failed_in_the_application_is_not_retried_unasked(cas
     thread = case("hand_written").set("down")
     with pytest.raises(ConnectionError):
         await thread.app(chat(["do pay"], ["fail-if down"]))
-    with pytest.raises(NeedsForce, match="will run again"):
+    with refused("needs_force", match="will run again"):
         await thread.decide("retry")
 
 
@@ -179,7 +177,7 @@ async def test_sync_only_middleware_runs_under_invoke(case):
 async def test_delta_channels_come_from_the_graph_and_are_never_shown_as_empty(case):
     thread = await case("deep").app(chat(["do pay"]))
     seen = await thread.desk.thread(thread.id)
-    from_rows = await thread.desk.state(seen, ask_graph=False)
+    [(_, from_rows)] = await thread.desk.source.states([(seen.id, seen.head, True)])
     assert "messages" in from_rows.missing
     assert "messages" not in from_rows.values
     state = await thread.desk.state(seen)

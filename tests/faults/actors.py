@@ -18,10 +18,9 @@ from pathlib import Path
 import psycopg
 
 from hitl_tui import settings
-from hitl_tui.desk.desk import Desk
-from hitl_tui.desk.inbox import Inbox
-from hitl_tui.desk.plan import NeedsForce
-from hitl_tui.model import Decision, Refused
+from hitl_tui.inbox.inbox import Inbox
+from hitl_tui.local import LocalDesk
+from hitl_tui.model import Actor, Decision, Refused
 
 LEDGER = Path(__file__).parents[1] / "fixtures/ledger.py"
 GRAPHS = ("plain_sync", "cached_sync", "subgraph_async", "send_async", "functional_sync")
@@ -29,13 +28,13 @@ APPLICATION = "application"
 BACKLOG, FRONT = 25, 12  # everyone picks from the front of a short inbox, so that they collide
 
 
-class Actor:
+class Process:
     def __init__(self):
         self.folder, self.name = Path(os.environ["FAULTS_FOLDER"]), os.environ["FAULTS_ACTOR"]
         self.chance = random.Random(f"{os.environ['FAULTS_SEED']} {self.name}")
         self.db = os.environ["FAULTS_DB"]
         graphs = [f"{name}={LEDGER}:{name}" for name in GRAPHS]
-        self.desk = Desk(settings.load(db=self.db, graphs=graphs))
+        self.desk = LocalDesk(settings.load(db=self.db, graphs=graphs))
         self.inbox = Inbox(self.desk)
         self._numbers = itertools.count()
 
@@ -53,7 +52,7 @@ class Actor:
         return self.folder / f"{thread_id}.busy"
 
 
-class Application(Actor):
+class Application(Process):
     """Stock LangGraph. It starts threads and answers some itself, and knows of no journal."""
 
     async def work(self):
@@ -80,7 +79,7 @@ class Application(Actor):
                 is_bare = len(thread.pauses) == 1 and self.chance.random() < 0.5
                 self.note(thread.id, attempt, resumes=pause.value, is_bare=is_bare)
                 answer = Command(resume=attempt if is_bare else {pause.interrupt_id: attempt})
-                await self._invoke(thread.id, thread.graph, attempt, answer)
+                await self._invoke(thread.id, thread.footprint.graph, attempt, answer)
 
     async def _invoke(self, thread_id, name, attempt, value):
         from tests.fixtures import ledger
@@ -126,14 +125,14 @@ class Application(Actor):
                 yield PostgresSaver(connection)
 
 
-class Operator(Actor):
+class Operator(Process):
     """It prints its runner's process id as each decision begins."""
 
     async def work(self):
         while True:
             await self.desk.graphs.load()
             try:
-                await self.desk.graphs.runner.ask("guards")
+                await self.desk.graphs.local.python.test_guards()
             except Refused:  # it was killed just now
                 continue
             await self.inbox.poll()
@@ -141,7 +140,7 @@ class Operator(Actor):
                 await asyncio.sleep(0.02)
                 continue
             pause = self.chance.choice(self.inbox.items[:FRONT]).pause
-            print(self.desk.graphs.runner.of(None).pid, flush=True)
+            print(self.desk.graphs.local.python.pid, flush=True)
             asks_for_force = await self._decide(pause, force=False)
             # A person would check first, and not force a thread that the application is running.
             if asks_for_force and not self.busy_flag(pause.thread_id).exists():
@@ -158,9 +157,14 @@ class Operator(Actor):
         if force:
             self.note(pause.thread_id, attempt, forces=pause.kind)
         try:
-            result = await self.desk.decide(pause, decision, by=attempt)
+            if self.chance.random() < 0.5:  # as the command line does
+                self.desk.settings.operator = attempt
+                result = await self.desk.decide(pause, decision)
+            else:  # as the app does
+                proposal = await self.desk.propose(pause, decision)
+                result = await self.desk.commit(proposal, Actor(name=attempt))
         except Refused as error:
-            return isinstance(error, NeedsForce)
+            return error.code == "needs_force"
         self.note(pause.thread_id, attempt, told=result.outcome)
         return False
 

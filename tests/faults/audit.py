@@ -29,8 +29,8 @@ class Fault(NamedTuple):
 class Story:
     """One thread's ledger and log. Each check yields (kind, why)."""
 
-    def __init__(self, thread, ledger, log, open_marks):
-        self.thread, self.ledger, self.log, self.open_marks = thread, ledger, log, open_marks
+    def __init__(self, thread, ledger, log, open_pauses):
+        self.thread, self.ledger, self.log, self.open_pauses = thread, ledger, log, open_pauses
         self.entries = {entry.by: entry for entry in log}
         self.effects = self.noted("effect")
 
@@ -124,11 +124,13 @@ class Story:
         pauses = self.thread.pauses
         if not (pauses or self.has_ended or self.thread.status == "stopped"):
             yield "lost", "nothing waits, and the last node never ran"
-        if any(p.mark in self.open_marks and p.kind != "unconfirmed" for p in pauses):
+        if any(
+            p.stored.fingerprint in self.open_pauses and p.kind != "unconfirmed" for p in pauses
+        ):
             yield "lost", "a pause with an open entry is not unconfirmed"
 
     def evidence(self):
-        waiting = [(pause.kind, pause.where) for pause in self.thread.pauses]
+        waiting = [(pause.kind, pause.stored.where) for pause in self.thread.pauses]
         lines = [f"thread {self.thread.id} of {self.thread.graph}, waiting: {waiting}"]
         lines += [json.dumps(line) for line in self.ledger]
         lines += [
@@ -147,8 +149,10 @@ async def audit(folder, desk):
     for thread in await desk.threads():
         file = folder / f"{thread.id}.ledger"
         ledger = [*map(json.loads, file.read_text().splitlines())] if file.exists() else []
-        open_marks = {e.mark for e in await desk.journal.entries(thread.id) if not e.outcome}
-        story = Story(thread, ledger, await desk.log(thread.id), open_marks)
+        open_pauses = {
+            e.fingerprint for e in await desk.journal.entries(thread.id) if not e.outcome
+        }
+        story = Story(thread, ledger, await desk.log(thread.id), open_pauses)
         counts.update(threads=1, decisions=len(story.log), effects=len(story.effects))
         counts["resumes by the application"] += len(story.noted("resumes"))
         counts.update(f"outcome: {entry.outcome}" for entry in story.log)

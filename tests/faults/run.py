@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 
 from hitl_tui import settings
-from hitl_tui.desk.desk import Desk
+from hitl_tui.local import LocalDesk
 from hitl_tui.model import Refused
 from tests.faults.actors import APPLICATION
 from tests.faults.audit import Fault, audit
@@ -36,7 +36,7 @@ class FaultRun:
     async def until(self, decisions, kills):
         """What was counted, and the faults that the audit found."""
         self._decisions, self._kills = decisions, kills
-        async with Desk(settings.load(db=self.direct, read_only=True)) as self._watcher:
+        async with LocalDesk(settings.load(db=self.direct, read_only=True)) as self._watcher:
             try:
                 application = await self._start(APPLICATION, APPLICATION)
                 async with asyncio.TaskGroup() as group:
@@ -44,9 +44,11 @@ class FaultRun:
                         group.create_task(self._keep_breaking(seat, application))
             finally:
                 await asyncio.gather(*map(self._kill, self._processes))
-        async with Desk(settings.load(db=self.direct)) as desk:
+        async with LocalDesk(settings.load(db=self.direct)) as desk:
             for thread_id in {e.thread_id for e in await desk.log() if e.outcome == "running"}:
-                async with desk.journal.claim(thread_id):  # waits for a dead operator's runner
+                async with desk.journal.claim(
+                    thread_id, "audit"
+                ):  # waits for a dead operator's runner
                     pass
             counts, faults = await audit(self.folder, desk)
         if self.pooler:

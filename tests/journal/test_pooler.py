@@ -8,14 +8,13 @@ import pytest
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.types import Command
 
-from hitl_tui import postgres_client
-from hitl_tui.desk.inbox import Inbox
-from hitl_tui.desk.plan import NeedsForce
+from hitl_tui.backends.postgres import client as postgres_client
+from hitl_tui.backends.postgres.database import PostgresDatabase
+from hitl_tui.inbox.inbox import Inbox
 from hitl_tui.model import Refused, Stale
-from hitl_tui.runner.child.postgres import PostgresDatabase
 from tests.conftest import open_desk
 from tests.desk.test_inbox import shows
-from tests.helpers import Case, until
+from tests.helpers import Case, refused, until
 from tests.services import Pooler, sql
 
 GRAPHS = ["line", "routed", "subgraph_async"]
@@ -79,7 +78,7 @@ async def test_browsing_and_deciding_leave_nothing_on_a_connection(thread_of, po
             saver.delete_thread(threads[0].id)
         return saver.get_tuple({"configurable": {"thread_id": threads[0].id}})
 
-    assert PostgresDatabase(desk.settings.address).read(None, read)
+    assert PostgresDatabase(desk.backend.address).read(None, read)
     assert is_idle(direct)
     assert pooler.left_behind(direct) == []
 
@@ -119,7 +118,7 @@ async def test_a_claim_holds_no_snapshot_and_outlives_its_operator(thread_of, po
 async def test_a_lease_outlasts_the_timeout_for_idle_transactions(own_desk, postgres):
     url = postgres.new_database()
     desk = own_desk("", [], db=f"{url}?options=-cidle_in_transaction_session_timeout%3D500")
-    async with desk.journal.claim("thread"):
+    async with desk.journal.claim("thread", "ann"):
         await until(lambda: sql(url, f"SELECT {LEASES} AND now() - state_change > '0.7 s'"), 10)
 
 
@@ -132,7 +131,7 @@ async def test_a_run_that_loses_its_lease_is_not_repeated_unasked(thread_of, own
     thread.desk = own_desk("", GRAPHS, db=direct)
     with pytest.raises(Refused, match="unconfirmed"):
         await thread.decide("answer", pause, value=2)
-    with pytest.raises(NeedsForce):
+    with refused("needs_force"):
         await thread.decide("retry")
     thread.clear("gate")
     assert ((await deciding).outcome, thread.effects) == ("finished", [["ok?", 1]])
@@ -147,7 +146,7 @@ async def test_a_claim_that_passed_to_another_records_nothing(
 
     async def record_late(*arguments):
         await drop_leases(direct)
-        async with other.claim(thread.id):
+        async with other.claim(thread.id, "ann"):
             return await record(*arguments)
 
     monkeypatch.setattr(journal, "record", record_late)
@@ -157,14 +156,14 @@ async def test_a_claim_that_passed_to_another_records_nothing(
 
 
 async def test_a_lease_that_ended_never_comes_back(pooled, direct):
-    async with pooled.journal.claim("thread"):
+    async with pooled.journal.claim("thread", "ann"):
         first = await pooled.journal.lease()
     runner = PostgresDatabase(direct)
     runner.share_lease(first)
     with pytest.raises(Refused, match="claim"):
         async with runner.connected():
             pass
-    async with pooled.journal.claim("thread"):
+    async with pooled.journal.claim("thread", "ann"):
         assert await pooled.journal.lease() != first
 
 
@@ -174,7 +173,7 @@ async def test_a_full_pool_is_a_refusal_and_is_given_back(own_desk, postgres, mo
         assert await desk.pauses() == []
         with monkeypatch.context() as patch, pytest.raises(Refused, match="pool is full"):
             patch.setattr(postgres_client, "WAIT_SECONDS", 1)
-            async with desk.journal.claim("thread"):
+            async with desk.journal.claim("thread", "ann"):
                 pass
         assert await desk.log() == []
 

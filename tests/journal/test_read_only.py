@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hitl_tui.journal.lease import Lease
+from hitl_tui.backends.sqlite.lease import Lease
 from tests.conftest import open_desk
 from tests.helpers import Case
 from tests.services import ROOT, need
@@ -19,14 +19,14 @@ from tests.services import ROOT, need
 LOOK = """
 import asyncio, json, sys
 from hitl_tui import settings
-from hitl_tui.desk.desk import Desk
+from hitl_tui.local import LocalDesk
 from hitl_tui.desk.doctor import examine
 from hitl_tui.model import Decision, Refused
 from hitl_tui.ui.app import HitlApp
 from tests.helpers import Operator
 
 async def look(db):
-    async with Desk(settings.load(db=db)) as desk:
+    async with LocalDesk(settings.load(db=db)) as desk:
         seen = {"inbox": [pause.kind for pause in await desk.pauses()]}
         seen["log"] = [entry.outcome for entry in await desk.log()]
         seen["state"] = (await desk.state("waiting")).values["a"]
@@ -53,7 +53,7 @@ async def copies(tmp_path_factory):
         await Case(desk, "line", "waiting").app({"a": ["ask later?"]})
         thread = await Case(desk, "line").set("crash").app({"a": ["ask ok?", "die-if crash"]})
         assert (await thread.answer("ok?", 1)).outcome == "unconfirmed"
-        async with desk.journal.claim(thread.id):
+        async with desk.journal.claim(thread.id, "ann"):
             for state in STATES:  # by another process, as closing a file would end our locks on it
                 subprocess.run(["cp", "-R", source, root / state], check=True)
     shutil.rmtree(root / "closed")

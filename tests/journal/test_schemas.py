@@ -57,10 +57,10 @@ async def test_each_application_has_its_own_log_claims_and_notes(own_desk, postg
     await Case(shop, "line", "order").app({"a": ["ask ship?"]})
     invoice = await Case(billing, "line", "order").app({"a": ["ask pay?"]})
 
-    async with shop.journal.claim("order"):
+    async with shop.journal.claim("order", "ann"):
         await shop.journal.note(("order", "mark", "name", "text"))
         assert (await invoice.answer("pay?", 1)).outcome == "finished"
-    assert (await billing.journal.standings(["order"]))["order"].notes == {}
+    assert (await billing.journal.records(["order"]))["order"].notes == {}
     assert (len(await billing.log()), await shop.log()) == (1, [])
     assert billing.journal.name.startswith("hitl_tui_billing in ")
     by_other_paths = [own_desk("", [], db=in_schema(url, s)) for s in ("billing", "nowhere,public")]
@@ -74,7 +74,7 @@ async def test_a_schema_may_have_any_name(own_desk, postgres, name):
     database = url.rpartition("/")[2]
     sql(url, f"CREATE SCHEMA {schema}; ALTER DATABASE {database} SET search_path = {schema}")
     await own_desk("", [], db=set_up_tables(url)).journal.note(("t", "mark", "name", "text"))
-    assert (await own_desk("", [], db=url).journal.standings(["t"]))["t"].notes
+    assert (await own_desk("", [], db=url).journal.records(["t"]))["t"].notes
 
 
 async def test_the_shared_journal_of_the_first_release_is_divided_whole(own_desk, shared):

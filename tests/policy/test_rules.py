@@ -10,8 +10,8 @@ import pytest
 from langgraph.types import Command
 
 import hitl_tui
-from hitl_tui.desk.autopilot import Autopilot
-from hitl_tui.desk.inbox import Inbox
+from hitl_tui.automation.autopilot import Autopilot
+from hitl_tui.inbox.inbox import Inbox
 from hitl_tui.model import Refused, State
 from hitl_tui.policy.combine import combine
 from hitl_tui.policy.rules import Rules
@@ -167,8 +167,8 @@ async def test_a_later_question_gets_a_deadline_of_its_own_that_survives_a_resta
     for _ in range(2):
         desk = own_desk(toml)
         seen = await desk.thread(thread.id)
-        await desk.judge.judge([(seen, seen.pauses[0])])
-        dues.append(seen.pauses[0].judgement.due)
+        [judged] = await desk.judge.judge(seen.pauses)
+        dues.append(judged.judgement.due)
     assert dues[0] == dues[1] > seen.pauses[0].paused_at + timedelta(hours=1)
 
 
@@ -307,7 +307,7 @@ async def test_watch_decides_and_tells_people_once_even_if_the_notifier_was_down
         server.is_down = False
         await until(lambda: server.got)
         id = (await big.pause()).id
-        while not (await desk.journal.standings([big.id])).get(big.id):
+        while not (await desk.journal.records([big.id])).get(big.id):
             await asyncio.sleep(0.01)
         watcher.terminate()
         await watcher.wait()

@@ -11,16 +11,14 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 import hitl_tui
-from hitl_tui.desk.autopilot import Autopilot
-from hitl_tui.desk.bulk import in_bulk, send_all
-from hitl_tui.desk.filters import select_items
-from hitl_tui.desk.inbox import Inbox
-from hitl_tui.desk.plan import NeedsForce
-from hitl_tui.model import Decision, Refused
-from hitl_tui.runner.child.values import as_plain
-from tests.helpers import PATIENCE, Case, chat, hitl
+from hitl_tui.automation.auto_continue import by_rule
+from hitl_tui.automation.loop import Loop
+from hitl_tui.inbox.filters import select_items
+from hitl_tui.model import Decision, Refused, Stale
+from hitl_tui.runners.python.values import as_plain
+from tests.helpers import PATIENCE, Case, chat, hitl, refused
 from tests.policy.test_rules import judged, rule
-from tests.runner.test_loading import desk_in, write
+from tests.runners.test_loading import desk_in, write
 
 APPROVE = Decision(verb="approve")
 
@@ -140,8 +138,8 @@ def test_a_text_with_a_colon_can_be_searched_for():
 
 
 async def bulk(desk, *threads):
-    seen = [await desk.thread(thread.id) for thread in threads]
-    return await in_bulk(desk, {t.id: t for t in seen}, [t.pauses[0] for t in seen], APPROVE)
+    pauses = [(await desk.thread(thread.id)).pauses[0] for thread in threads]
+    return await desk.propose_all(pauses, APPROVE)
 
 
 async def test_an_approval_overrides_a_rejection_only_by_force(own_desk):
@@ -154,10 +152,10 @@ async def test_an_approval_overrides_a_rejection_only_by_force(own_desk):
     plain, by_handler, fine = [
         await Case(desk, "line").app({"a": [f"ask-bool {q}"]}) for q in ("no?", "never?", "yes?")
     ]
-    orders, skipped = await bulk(desk, lone, whole, mistyped, plain, by_handler, fine)
-    assert [order.pause.thread_id for order in orders] == [fine.id]
-    assert all("would override" in str(error) for _, error in skipped)
-    with pytest.raises(NeedsForce, match="rule: reject it"):
+    proposals, skipped = await bulk(desk, lone, whole, mistyped, plain, by_handler, fine)
+    assert [proposal.pause.thread_id for proposal in proposals] == [fine.id]
+    assert all("would override" in refusal.detail for _, refusal in skipped)
+    with refused("needs_force", match="rule: reject it"):
         await lone.decide("approve")
     assert (await lone.decide("approve", force=True)).ok
 
@@ -174,20 +172,21 @@ async def test_a_handler_s_edit_and_stop_are_carried_out(desk):
 
 
 class Watcher:
-    def __init__(self, desk, **options):
-        self.desk, self.inbox = desk, Inbox(desk)
-        self.autopilot = Autopilot(desk, self.inbox, **options)
+    def __init__(self, desk, is_attended=False):
+        self.loop = Loop(desk, lambda news: None, is_attended)
+        self.inbox, self.autopilot = self.loop.inbox, self.loop.rules
 
     async def until(self, condition):
         async with asyncio.timeout(PATIENCE):
             while not condition():
                 await self.inbox.poll(now=True)
-                await send_all(self.desk, await self.autopilot.step(), self.autopilot.report)
+                await self.loop.step()
+                await self.loop.outbox.close()
                 await asyncio.sleep(0.01)
 
     async def leaves(self, thread):
         """Until the thread's pause has been judged, and left to a person."""
-        await self.until(lambda: any(i.pause.judgement for i in self.inbox.items_of(thread.id)))
+        await self.until(lambda: any(p.judgement for p in self.inbox.pauses_of(thread.id)))
         assert thread.effects == []
 
 
@@ -209,16 +208,18 @@ async def test_rules_follow_their_file_and_stop_while_it_is_broken(own_desk):
     await watcher.until(lambda: second.effects)
 
 
-async def test_an_order_is_not_sent_after_its_rule_is_gone(own_desk):
+async def test_a_rule_s_decision_is_not_sent_after_the_rule_is_gone(own_desk):
     desk = own_desk(rule("approve"), ["line"])
     thread = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
-    watcher, outcomes = Watcher(desk), []
+    watcher = Watcher(desk)
     await desk.graphs.load()
     await watcher.inbox.poll()
-    orders = await watcher.autopilot.step()
+    [due] = await watcher.autopilot.step()
+    decided = by_rule(desk, due)
     desk.settings.file.write_text("")
-    await send_all(desk, orders, lambda _, result: outcomes.append(result.outcome))
-    assert (outcomes, thread.effects) == (["stale"], [])
+    with pytest.raises(Stale, match="have changed"):
+        await desk.commit(*decided)
+    assert (thread.effects, await thread.log()) == ([], [])
 
 
 async def test_changed_code_and_handlers_are_what_runs(tmp_path):
@@ -290,8 +291,13 @@ async def test_rules_go_on_once_a_missing_module_is_there(tmp_path):
 async def test_a_bulk_approval_does_not_pass_a_handler_that_gave_no_answer(own_desk):
     desk = own_desk("", ["line"])
     desk.judge.handlers.append(lambda pause: 1 / 0)
-    orders, [(_, error)] = await bulk(desk, await Case(desk, "line").app({"a": ["ask-bool ok?"]}))
-    assert (orders, "might reject it (it raised ZeroDivisionError" in str(error)) == ([], True)
+    proposals, [(_, refusal)] = await bulk(
+        desk, await Case(desk, "line").app({"a": ["ask-bool ok?"]})
+    )
+    assert (proposals, "might reject it (it raised ZeroDivisionError" in refusal.detail) == (
+        [],
+        True,
+    )
 
 
 async def test_reloading_during_a_bulk_decision_loses_none(own_desk):
@@ -299,12 +305,12 @@ async def test_reloading_during_a_bulk_decision_loses_none(own_desk):
     threads = [await Case(desk, "line").app({"a": ["ask-bool ok?"]}) for _ in range(9)]
     outcomes = []
 
-    def report(order, result):
+    def report(proposal, result):
         outcomes.append(result.outcome)
         if len(outcomes) == 1:
             desk.freshness.reload_code()
 
-    await send_all(desk, (await bulk(desk, *threads))[0], report)
+    await desk.commit_all((await bulk(desk, *threads))[0], report)
     assert (outcomes, [len(t.effects) for t in threads]) == (["finished"] * 9, [1] * 9)
 
 
@@ -328,20 +334,20 @@ async def test_a_deadline_runs_by_our_own_clock(own_desk, hours):
     await desk.graphs.load()
     seen, now = await desk.thread(thread.id), datetime.now(UTC)
     [pause] = seen.pauses
-    pause.paused_at += timedelta(hours=hours)
-    await desk.judge.judge([(seen, pause)], arrivals={pause.mark: now})
+    skewed = pause.stored.but(paused_at=pause.paused_at + timedelta(hours=hours))
+    [pause] = await desk.judge.judge([pause.but(stored=skewed)], arrivals={skewed.fingerprint: now})
     assert abs(pause.judgement.due - now - timedelta(hours=4)) < timedelta(minutes=1)
 
 
 async def test_a_backlog_waits_to_be_released_and_arrivals_do_not(own_desk):
     desk = own_desk(rule("approve"), ["line"])
     old = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
-    watcher = Watcher(desk, asks_about_backlog=True)
+    watcher = Watcher(desk, is_attended=True)
     await watcher.until(lambda: watcher.autopilot.backlog)
     new = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
     await watcher.until(lambda: new.effects)
     assert old.effects == []
-    watcher.autopilot.release(order.pause for order in watcher.autopilot.backlog)
+    watcher.autopilot.release(watcher.autopilot.backlog)
     await watcher.until(lambda: old.effects)
 
 

@@ -1,4 +1,4 @@
-"""Whatever happens, in whatever order, the screen is true and a yes follows what it showed.
+"""Whatever happens, in whatever proposal, the screen is true and a yes follows what it showed.
 
 Every value in a request is a word such as `t7w3`, which names its thread. The test knows what was
 painted only from the frames, and not from the app's own record.
@@ -26,7 +26,7 @@ class Walk:
         self.painted, self.left_alone = set(), set()
         self.approved = {}  # for each thread, the words that had not been painted by then
         outbox = self.app.session.outbox
-        self.to_outbox, outbox.decide = outbox.decide, self.decide
+        self.to_outbox, outbox.send = outbox.send, self.decide
         self.wrong_frames, self.steps = [], []
         self.app.post_display_hook = self.look
 
@@ -57,12 +57,12 @@ class Walk:
             await self.app.typeahead.keys.join()
             await until(lambda: not self.view.is_opening or len(self.app.screen_stack) > 1)
 
-    def decide(self, title, orders, **options):
-        for order in orders:
-            if order.decision.verb != "reject":
-                thread = order.pause.thread_id
+    def decide(self, title, proposals, *more, **options):
+        for proposal in proposals:
+            if proposal.decision.verb != "reject":
+                thread = proposal.pause.thread_id
                 self.approved[thread] = self.words[thread] - self.painted
-        self.to_outbox(title, orders, **options)
+        self.to_outbox(title, proposals, *more, **options)
 
     async def answer_dialogs(self):
         keys = ["y", "y", "space", "G"] + ["escape"] * (self.random.random() < 0.3)
@@ -87,7 +87,7 @@ class Walk:
 
     async def depart(self):
         """The application itself resumes a question."""
-        waiting = [i.pause.thread_id for i in self.view.rows.items if i.pause.graph == "line"]
+        waiting = [i.thread_id for i in self.view.rows.items if i.graph == "line"]
         if waiting:
             self.left_alone.add(id := self.random.choice(waiting))
             await self.threads[id].app(Command(resume="elsewhere"))
@@ -115,7 +115,7 @@ class Walk:
     async def send(self):
         outbox = self.app.session.outbox
         outbox.release(at_once=True)
-        await until(lambda: all(activity.state == "done" for activity in outbox.activities))
+        await until(lambda: all(activity.state == "done" for activity in outbox.activities()))
 
     async def move(self):
         await self.press(self.random.choice("jkgGoJ"))
@@ -142,7 +142,7 @@ class Walk:
 
         def shows_the_selected_pause():
             item = self.view.rows.current
-            return self.detail()[0] == (item and item.pause.thread_id)
+            return self.detail()[0] == (item and item.thread_id)
 
         await until(shows_the_selected_pause, 20)
         self.look()

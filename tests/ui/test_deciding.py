@@ -58,7 +58,7 @@ async def test_a_held_key_approves_one_pause(own_desk, operate, monkeypatch):
     async with operate(desk, guarded=True) as operator:
         await operator.press(*"aaaaaaaa")
         await until(lambda: one.effects)
-        assert [a.title for a in operator.app.session.outbox.activities] == ["Approve: one?"]
+        assert [a.title for a in operator.app.session.outbox.activities()] == ["Approve: one?"]
     assert two.effects == []
 
 
@@ -289,7 +289,7 @@ async def test_read_only_decides_nothing_and_starts_no_runner(own_desk, operate)
     async with operate(desk) as operator:
         await operator.press("a", "x", "n")
         await operator.sees("started with --read-only")
-    assert (desk.graphs.runner.of(None).pid, Path(desk.journal.name).parent.exists()) == (
+    assert (desk.graphs.local.python.pid, Path(desk.journal.name).parent.exists()) == (
         None,
         False,
     )

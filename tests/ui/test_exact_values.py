@@ -4,8 +4,9 @@ import sys
 
 from textual import events
 
-from hitl_tui.conventions import convention_for
 from hitl_tui.ui.pickers import Fields
+from hitl_tui.ui.request import Request
+from tests.conventions.test_conventions import pause
 from tests.helpers import Case, until
 from tests.ui.test_deciding import AT_ONCE, paused
 
@@ -25,8 +26,8 @@ GIFT = {
 async def test_a_picker_needs_each_required_field_and_leaves_out_the_rest(own_desk, operate):
     desk, _ = await paused(own_desk, "line", {"a": ["ask gift?"]})
     async with operate(desk) as operator:
-        sent, request = [], operator.app.inbox_view.detail.request
-        operator.app.push_screen(Fields("Gift", request, convention_for("?", GIFT)), sent.extend)
+        sent, request = [], Request(operator.app.session, pause("?", GIFT))
+        operator.app.push_screen(Fields("Gift", request), sent.extend)
         await operator.sees("amount  number", "note  optional", "days  default: 30")
         await operator.press("enter", "enter", "ctrl+s")
         await operator.sees("Still open: amount")

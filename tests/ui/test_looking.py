@@ -163,9 +163,9 @@ async def test_the_bell_rings_for_an_arrival_and_code_is_reloaded(own_desk, oper
     rings = []
     monkeypatch.setattr(HitlApp, "bell", lambda app: rings.append(1))
     async with operate(desk) as operator:
-        child = desk.graphs.runner.of(None).pid
+        child = desk.graphs.local.python.pid
         await operator.press("R")
         await operator.sees("Reloaded 1 graph")
-        assert (rings, desk.graphs.runner.of(None).pid == child) == ([], False)
+        assert (rings, desk.graphs.local.python.pid == child) == ([], False)
         await thread.app(Command(resume=1))
         await until(lambda: rings)

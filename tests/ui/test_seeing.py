@@ -4,9 +4,8 @@ import asyncio
 
 import pytest
 
-from hitl_tui.model import Decision
 from hitl_tui.ui import review
-from tests.helpers import Case, chat, until
+from tests.helpers import ZOO, Case, chat, until
 from tests.ui.test_deciding import AT_ONCE, asking, paused
 
 SMALL = (80, 24)
@@ -21,7 +20,7 @@ def quick_reader(monkeypatch):
 
 async def read_to_the_end(operator):
     while "Not shown in full" in operator.text:
-        assert not operator.app.session.outbox.activities
+        assert not operator.app.session.outbox.activities()
         await operator.press("y")
 
 
@@ -71,7 +70,7 @@ async def test_every_way_to_a_yes_first_shows_the_rest_of_a_batch(own_desk, oper
         monkeypatch.setattr(review, "REPEAT_SECONDS", 600)
         await operator.press("a", *"yyyyyy")  # as a held key repeats
         await operator.sees("do 9000", "y  Approve")
-        assert not operator.app.session.outbox.activities
+        assert not operator.app.session.outbox.activities()
         await operator.press("escape", "a")
         await until(lambda: "9000" in thread.effects)
 
@@ -116,9 +115,7 @@ async def test_a_pause_comes_back_when_its_decision_goes_stale(own_desk, operate
     async with operate(desk) as operator:
         await operator.press("a")
         await operator.sees("0 waiting")
-        # As if the decision had been made before the graph's yes was changed.
-        [activity] = operator.app.session.outbox.activities
-        activity.orders[0].decision = Decision(verb="approve", value="sure")
+        desk.settings.file.write_text(toml.replace("'yes'", "'sure'") + f"\npath = '{ZOO}:line'")
         operator.app.session.outbox.release(at_once=True)
         await operator.sees("stale, not sent", "1 waiting", "ok?")
     assert thread.effects == []

@@ -1,0 +1,1 @@
+"""What happens without a person: applying rules and deadlines, and sending notifications."""

@@ -1,0 +1,181 @@
+"""Reading an Agent Server through its SDK."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+import httpx
+from langgraph_sdk import get_client
+
+from hitl_tui.backends.agent_server.keys import api_key_for
+from hitl_tui.backends.agent_server.states import checkpoint_of, thread_of
+from hitl_tui.checkpoints.source import Source
+from hitl_tui.model import Checkpoint, Footprint, Refused, State, StoredThread, Thread
+from hitl_tui.model.redact import masked_text
+
+PAGE, AT_ONCE, POLL_SECONDS = 200, 16, 1.0
+OVERLAP = timedelta(seconds=5)  # a thread's time is taken a little before it is committed
+FIELDS: Any = ["thread_id", "updated_at", "metadata", "status"]
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        hint = "Set LANGGRAPH_API_KEY to its key." if status in (401, 403) else str(error)
+        raise Refused(f"{name} answered with status {status}. {masked_text(hint)}") from None
+    except httpx.HTTPError as error:
+        raise Refused(f"{name} cannot be reached ({type(error).__name__}).") from None
+    except (ValueError, LookupError, TypeError) as error:
+        cause = masked_text(repr(error))
+        raise Refused(f"{name} does not answer as an Agent Server does ({cause}).") from None
+
+
+class ServerSource(Source):
+    def __init__(self, url: str, name: str) -> None:
+        try:
+            self.client, self.name = get_client(url=url, api_key=api_key_for(url)), name
+        except httpx.InvalidURL:  # its text could quote a part of the password
+            raise Refused(
+                f"{name} is not a valid URL. Check its port, and percent-encode what is special in"
+                " its password."
+            ) from None
+        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._newest = datetime.fromtimestamp(0, UTC)
+        self._looked_at = 0.0
+
+    async def check(self) -> None:
+        with explained(self.name):
+            await self.client.threads.search(limit=1, select=FIELDS)
+
+    async def close(self, has_written: bool) -> None:
+        await self.client.aclose()
+
+    async def _pages(self, by: Any, order: Any) -> AsyncIterator[list[Any]]:
+        offset = 0
+        while True:
+            with explained(self.name):
+                page = await self.client.threads.search(
+                    limit=PAGE, offset=offset, sort_by=by, sort_order=order, select=FIELDS
+                )
+            yield page
+            if len(page) < PAGE:
+                return
+            offset += PAGE
+
+    async def _thread(self, found: Any, with_head: bool = False) -> StoredThread:
+        state = None
+        if with_head or found["status"] in ("interrupted", "error"):
+            async with self._turns:
+                state = await self.client.threads.get_state(found["thread_id"], subgraphs=True)
+        return thread_of(found, state)
+
+    async def scan(self) -> AsyncIterator[list[StoredThread]]:
+        self._newest = datetime.fromtimestamp(0, UTC)
+        async for page in self._pages("updated_at", "desc"):
+            self._newest = max(
+                (datetime.fromisoformat(t["updated_at"]) for t in page), default=self._newest
+            )
+            break
+        # By age, since a thread that changes meanwhile must not slip from one page to another.
+        async for page in self._pages("created_at", "asc"):
+            with explained(self.name):
+                threads = await asyncio.gather(*map(self._thread, page))
+            yield threads
+
+    async def changes(self, known: Mapping[str, Thread], surely: bool) -> set[str] | None:
+        if time.monotonic() - self._looked_at < POLL_SECONDS and not surely:
+            return set()
+        times: dict[str, datetime] = {}
+        async for page in self._pages("updated_at", "desc"):
+            times |= {
+                found["thread_id"]: datetime.fromisoformat(found["updated_at"]) for found in page
+            }
+            if not page or min(times.values()) < self._newest - OVERLAP:
+                break
+        changed = {id for id, at in times.items() if id not in known or known[id].updated_at != at}
+        with explained(self.name):
+            total = await self.client.threads.count()
+        if total != len(known.keys() | changed):
+            changed |= known.keys() ^ set(await self.thread_ids())
+        self._newest, self._looked_at = max([self._newest, *times.values()]), time.monotonic()
+        return changed
+
+    async def threads(self, ids: Collection[str]) -> list[StoredThread]:
+        ids = [id for id in ids if is_uuid(id)]
+        threads: list[StoredThread] = []
+        with explained(self.name):
+            for start in range(0, len(ids), PAGE):
+                page = await self.client.threads.search(
+                    ids=ids[start : start + PAGE], limit=PAGE, select=FIELDS
+                )
+                threads += await asyncio.gather(
+                    *(self._thread(found, with_head=True) for found in page)
+                )
+        return threads
+
+    async def thread_ids(self) -> list[str]:
+        return [
+            found["thread_id"] async for page in self._pages("created_at", "asc") for found in page
+        ]
+
+    async def history(self, thread_id: str, subgraphs: bool, last: int = -1) -> list[Checkpoint]:
+        states: list[Any] = []
+        with explained(self.name):
+            while await self.threads([thread_id]) if not states else last < 0:
+                # The server hands this to LangGraph as it is, so it must be a config.
+                before: Any = {"configurable": states[-1]["checkpoint"]} if states else None
+                page = await self.client.threads.get_history(
+                    thread_id, limit=PAGE if last < 0 else last, before=before
+                )
+                states += page
+                if len(page) < PAGE:
+                    break
+            history: dict[str, Checkpoint] = {}
+            for state in reversed(states):
+                parent = history.get((state["parent_checkpoint"] or {}).get("checkpoint_id", ""))
+                history[state["checkpoint"]["checkpoint_id"]] = checkpoint_of(state, parent)
+        return list(history.values())
+
+    async def states(self, places: list[tuple[str, str, bool]]) -> list[tuple[str, State] | None]:
+        async def one(thread_id: str, id: str, is_head: bool) -> tuple[str, State] | None:
+            async with self._turns:
+                state = await self.client.threads.get_state(thread_id, subgraphs=True)
+                found = state if is_head else _level(state, id)
+                if found is None and is_uuid(id):
+                    found = await self.client.threads.get_state(thread_id, checkpoint_id=id)
+            if not (found and found["metadata"]):
+                return None
+            values = found["values"]
+            return "", State(values if isinstance(values, dict) else {"value": values})
+
+        with explained(self.name):
+            return await asyncio.gather(*(one(*place) for place in places))
+
+    async def past_answers(
+        self, node: str, slot: int, same_graph: Callable[[Footprint], bool]
+    ) -> list[tuple[str, int]]:
+        return []  # the server does not show them
+
+    async def run_twice(self, steps: list[tuple[str, str]]) -> set[tuple[str, str]]:
+        return set()  # the server refuses a second run at the same moment
+
+
+def _level(state: Any, checkpoint_id: str) -> Any:
+    if (state["checkpoint"] or {}).get("checkpoint_id") == checkpoint_id:
+        return state
+    inner = (_level(task["state"], checkpoint_id) for task in state["tasks"] if task.get("state"))
+    return next(filter(None, inner), None)
+
+
+def is_uuid(text: str) -> bool:
+    try:
+        return bool(UUID(text))
+    except ValueError:
+        return False

@@ -1,0 +1,185 @@
+"""The Python child's connection to the checkpoint file."""
+
+import asyncio
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from hitl_tui.backends.sqlite import rows as sqlite
+from hitl_tui.backends.sqlite.folder import SideFolder
+from hitl_tui.backends.sqlite.lease import Lease
+from hitl_tui.checkpoints.rows import NO_TASK, RESUME
+from hitl_tui.model import Refused
+from hitl_tui.runners.python import private
+from hitl_tui.runners.python.database import (
+    SECONDS_BEFORE,
+    SECONDS_DURING,
+    Call,
+    Database,
+    Head,
+    result_or_error,
+)
+
+SHARED_SECONDS = 0.02  # A shared transaction is kept short, as it locks the application out.
+_OUTPUT = """thread_id = :thread_id AND checkpoint_ns = :checkpoint_ns
+    AND checkpoint_id = :checkpoint_id AND task_id = :task_id AND idx >= 0"""
+
+
+class _Connection(sqlite3.Connection):
+    is_shared = False
+
+    def commit(self) -> None:
+        if not self.is_shared:
+            super().commit()
+
+
+class SqliteDatabase(Database):
+    _lease: Lease | None = None
+    _gave_up_at = 0.0
+
+    def _call_some(self, calls: list[Call]) -> list[Any]:
+        """The first few calls share one transaction."""
+        results: list[Any] = []
+        db, lost, until = self._db, None, time.monotonic() + SHARED_SECONDS
+        db.is_shared = True
+        for call in calls:
+            has_written = db.in_transaction
+            results.append(result_or_error(call))
+            if has_written and not db.in_transaction:  # SQLite rolled back, as on a full disk
+                lost = results[-1]
+            if isinstance(results[-1], Exception) or time.monotonic() > until:
+                break
+        db.is_shared = False
+        if error := lost or result_or_error(db.commit):
+            db.rollback()
+            return [error] * len(results)
+        return results
+
+    def _connect(self) -> Any:
+        uri = (
+            self.address if self.address == ":memory:" else f"{Path(self.address).as_uri()}?mode=rw"
+        )
+        with self._explained():
+            db = sqlite3.connect(
+                uri, SECONDS_BEFORE, uri=True, check_same_thread=False, factory=_Connection
+            )
+            SqliteSaver(db).setup()
+            db.execute(f"PRAGMA busy_timeout = {SECONDS_DURING * 1000}")
+        return db
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise Refused(sqlite.explain(Path(self.address), error)) from None
+
+    def share_lease(self, lease: str) -> None:
+        if not (self._lease and self._lease.path.name == lease):
+            self._lease = Lease(SideFolder(Path(self.address)).path / lease)
+
+    def end_lease(self) -> None:
+        if self._lease:
+            self._lease.end()
+
+    def check_writable(self, is_start: bool) -> None:
+        if self._db.in_transaction:  # which has written
+            return
+        with self._explained():
+            # Those who queued behind a check that gave up have waited as long as it has.
+            patience = SECONDS_BEFORE if time.monotonic() - self._gave_up_at > 1 else 0
+            self._db.execute(f"PRAGMA busy_timeout = {patience * 1000}")
+            try:
+                self._db.execute("DELETE FROM writes WHERE 0")
+            except sqlite3.Error:
+                self._db.rollback()
+                self._gave_up_at = time.monotonic() if patience else self._gave_up_at
+                raise
+            finally:
+                self._db.execute(f"PRAGMA busy_timeout = {SECONDS_DURING * 1000}")
+
+    def saver(self, serde: Any) -> Any:
+        saver: Any = SqliteSaver(self._db, serde=serde)
+        saver.lock, saver.is_setup = self._lock, True
+        return saver
+
+    def head(self, thread_id: str) -> Head:
+        with self._lock, closing(self._db.cursor()) as cursor:
+            row = cursor.execute(
+                """SELECT checkpoint_id, metadata, (SELECT rowid FROM writes w WHERE task_id = ?
+                    AND channel = ? AND w.thread_id = c.thread_id AND w.checkpoint_ns = ''
+                    AND w.checkpoint_id = c.checkpoint_id)
+                FROM checkpoints c WHERE thread_id = ? AND checkpoint_ns = ''
+                ORDER BY checkpoint_id DESC LIMIT 1""",
+                (NO_TASK, RESUME, thread_id),
+            ).fetchone()
+        return Head(row[0], json.loads(row[1] or "{}"), row[2]) if row else Head()
+
+    def latest_id(self, thread_id: str) -> str | None:
+        with self._lock:
+            sql = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?"
+            return cast(str | None, self._db.execute(sql, (thread_id,)).fetchone()[0])
+
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        with self._lock:
+            db, was_shared = self._db, self._db.is_shared
+            db.is_shared = True
+            if not db.in_transaction:
+                db.execute("BEGIN IMMEDIATE")
+            db.execute("SAVEPOINT whole")
+            try:
+                yield
+            except BaseException:
+                if db.in_transaction:  # on a full disk, SQLite has rolled back by itself
+                    db.execute("ROLLBACK TO whole")
+                raise
+            finally:
+                db.is_shared = was_shared
+                db.commit()
+
+    def has_output(self, where: dict[str, Any], task_id: str) -> bool:
+        with self._lock:
+            return bool(
+                self._db.execute(
+                    f"SELECT 1 FROM writes WHERE {_OUTPUT}", {**where, "task_id": task_id}
+                ).fetchall()
+            )
+
+    def forget_output(self, where: dict[str, Any], task_id: str) -> None:
+        with self._lock:
+            self._db.execute(f"DELETE FROM writes WHERE {_OUTPUT}", {**where, "task_id": task_id})
+
+    def read(self, serde: Any, work: Callable[[Any], Any]) -> Any:
+
+        def with_saver(rows: sqlite.SqliteRows) -> Any:
+            saver = SqliteSaver(rows.db, serde=serde)
+            saver.is_setup = True
+            setattr(saver, private.HAS_TASK_PATH, rows.has_task_path)
+            return work(saver)
+
+        return sqlite.read(Path(self.address), with_saver)
+
+    def default_store(self, index: Any, ttl: Any) -> Any:
+        from langgraph.store.sqlite import SqliteStore
+
+        class Store(SqliteStore):
+            async def abatch(self, ops: Any) -> Any:
+                return await asyncio.to_thread(self.batch, ops)
+
+        if index and not hasattr(sqlite3.Connection, "enable_load_extension"):
+            raise Refused(
+                "store.index in langgraph.json needs a Python whose sqlite3 can load extensions."
+                " Name one with --python, or name the graph's store in hitl.toml."
+            )
+        path = SideFolder(Path(self.address)).file("store.db")
+        connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
+        store = Store(connection, index=index, ttl=ttl)
+        store.setup()
+        return store

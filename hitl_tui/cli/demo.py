@@ -1,0 +1,74 @@
+"""The example graphs in a folder of their own, with runs that keep arriving."""
+
+import asyncio
+import itertools
+import random
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hitl_tui.interface import Desk, open_desk
+from hitl_tui.model import Refused
+
+FIRST_RUNS, SECONDS_BETWEEN = 8, 9
+CUSTOMERS = ("Zoë Martin", "Kenji Sato", "Amara Okafor", "Luca Rossi", "Priya Nair")
+REASONS = ("arrived broken", "charged twice", "never delivered", "wrong size")
+TOPICS = ("Faster checkout", "Gift cards", "Dark mode")
+COMPANIES = ("Northwind", "Fabrikam", "Contoso")
+TASKS = ("Checkout keeps timing out. Fix the settings.", "Make payments survive a slow bank.")
+
+
+def examples_folder() -> Path:
+    """Inside the package when it is installed, and beside it in a checkout."""
+    packaged = Path(__file__).parents[1] / "examples"
+    return packaged if packaged.is_dir() else Path(__file__).parents[2] / "graphs"
+
+
+def set_up(folder: str, db: str | None) -> Desk:
+    root = Path(folder)
+    for file in examples_folder().iterdir():
+        if file.suffix in (".py", ".json", ".toml"):
+            shutil.copy(file, root)
+    desk = open_desk(db or root / "demo.db", config=root / "hitl.toml")
+    path, sign = Path(desk.info.database), Path(f"{desk.info.database}.hitl/demo")
+    if "://" in desk.info.database:
+        raise Refused("The demo runs on a SQLite file.")
+    if path.exists() and not sign.exists():
+        raise Refused(f"{path} is not a demo's database. The demo would add its runs to it.")
+    try:
+        path.touch()
+        sign.parent.mkdir(exist_ok=True)
+        sign.touch()
+    except OSError as error:
+        raise Refused(f"Cannot create {path}: {error.strerror}.") from None
+    return desk
+
+
+def runs(chance: random.Random) -> Iterator[tuple[str, str, Any]]:
+    """Graph, thread and input, without end."""
+    order = ("refund", "agent", "publish", "refund", "release", "form", "refund", "agent")
+    for number, graph in enumerate(itertools.cycle(order), chance.randrange(1000, 9000)):
+        thread, value = {
+            "refund": (
+                "order",
+                {
+                    "customer": CUSTOMERS[number % len(CUSTOMERS)],
+                    "amount": chance.randrange(120, 900, 5),
+                    "reason": chance.choice(REASONS),
+                },
+            ),
+            "agent": ("chat", {"messages": [{"role": "user", "content": chance.choice(TASKS)}]}),
+            "publish": ("post", {"topic": chance.choice(TOPICS)}),
+            "release": ("release", {"version": f"4.{number % 30}.0"}),
+            "form": ("signup", {"company": chance.choice(COMPANIES)}),
+        }[graph]
+        yield graph, f"{thread}-{number}", value
+
+
+async def keep_arriving(desk: Desk) -> None:
+    taken = {thread.id for thread in await desk.threads()}
+    fresh = (run for run in runs(random.Random()) if run[1] not in taken)
+    for number, (graph, thread, value) in enumerate(fresh):
+        await asyncio.sleep(SECONDS_BETWEEN if number >= FIRST_RUNS else 0)
+        await desk.start(graph, value, thread)

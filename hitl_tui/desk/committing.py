@@ -1,0 +1,285 @@
+"""Carries out a proposal: claim the thread, check, record, run, settle."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from hitl_tui.batcher import Batcher
+from hitl_tui.desk import outcome
+from hitl_tui.desk.jobs import entry_for, job_for, payloads_shown
+from hitl_tui.desk.presenting import ARCHIVED
+from hitl_tui.desk.proposing import Proposing
+from hitl_tui.desk.reading import GONE, pause_in
+from hitl_tui.desk.remember import to_remember
+from hitl_tui.model import (
+    Action,
+    Actor,
+    Confirmations,
+    Decision,
+    Detail,
+    Entry,
+    Event,
+    ForkProposal,
+    Listener,
+    Pause,
+    Proposal,
+    Refused,
+    Result,
+    Stale,
+    StoredThread,
+    Thread,
+)
+from hitl_tui.model.text import age
+from hitl_tui.runners.protocol import Job, Report
+from hitl_tui.settings import Settings
+
+
+class Committing(Proposing):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.in_flight: set[asyncio.Future[Result]] = set()
+        self._has_written = False
+        # The decisions of a bulk share their reads: one before they run, and one after.
+        self._read_before = Batcher[str, Thread | None](
+            partial(_each, partial(self.read, is_our_turn=True))
+        )
+        self._read_after = Batcher[str, StoredThread | None](partial(_each, self.source.threads))
+
+    async def close(self) -> None:
+        """Lets the runs in flight finish, and settles them."""
+        while self.in_flight:
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait(self.in_flight)
+        self.graphs.close()
+        await self.source.close(self._has_written)
+        await self.journal.close()
+
+    async def commit(
+        self,
+        proposal: Proposal | ForkProposal,
+        actor: Actor | None = None,
+        confirmations: Confirmations | None = None,
+        listener: Listener | None = None,
+        detail: Detail = "steps",
+    ) -> Result:
+        actor = actor or Actor(name=self.settings.who)
+
+        async def work(thread: Thread | None) -> Result:
+            if isinstance(proposal, ForkProposal):
+                return await self._fork(proposal, thread, actor, listener, detail)
+            if thread is None:
+                raise Stale(GONE)
+            checked = await self._checked(proposal, pause_in(thread, proposal.pause.id), actor)
+            confirmed = confirmations or proposal.decision
+            if checked.risk != proposal.risk:  # Nobody has accepted a risk that is new.
+                confirmed = confirmed.but(force=False)
+            return await self._send(checked, thread, actor, confirmed, listener, detail)
+
+        if isinstance(proposal, ForkProposal):
+            return await self._in_turn(proposal.thread_id, proposal.graph, listener, work)
+        return await self._in_turn(
+            proposal.pause.thread_id, proposal.decision.graph, listener, work
+        )
+
+    async def decide(
+        self,
+        pause: Pause | str,
+        decision: Decision,
+        listener: Listener | None = None,
+        detail: Detail = "steps",
+    ) -> Result:
+        id = pause if isinstance(pause, str) else pause.id
+        thread_id = await self.thread_id_of(id) if isinstance(pause, str) else pause.thread_id
+
+        async def work(thread: Thread | None) -> Result:
+            if thread is None:
+                raise Stale(GONE)
+            proposal = await self._propose(pause_in(thread, id), decision)
+            if listener and proposal.warning and (decision.force or not proposal.risk):
+                listener(Event(kind="note", text=proposal.warning))
+            actor = Actor(name=self.settings.who)
+            return await self._send(proposal, thread, actor, decision, listener, detail)
+
+        return await self._in_turn(thread_id, decision.graph, listener, work)
+
+    async def _in_turn(
+        self,
+        thread_id: str,
+        graph: str | None,
+        listener: Listener | None,
+        work: Callable[[Thread | None], Awaitable[Result]],
+    ) -> Result:
+        """Claims a thread, reads it afresh, and gives it to `work`."""
+
+        async def explain_wait(who: str) -> None:
+            text = f"Waiting for {who}, whose run on thread {thread_id} has not ended."
+            entries = await self.journal.entries(thread_id)
+            if entries and entries[-1].outcome is None and entries[-1].runner:
+                text += (
+                    f" It began {age(entries[-1].at)} ago. If it hangs, end {entries[-1].runner}:"
+                    " the pause is then unconfirmed."
+                )
+            if listener:
+                listener(Event(kind="note", text=text))
+
+        async def claimed() -> Result:
+            async with self.journal.claim(thread_id, self.settings.who, explain_wait):
+                await self.freshness.ensure()
+                await self.graphs.load([graph or ""])
+                thread = await self._read_before(thread_id)
+                return await work(thread and await self.graphs.load_and_classify(thread, graph))
+
+        self.require_writable()
+        task = asyncio.ensure_future(claimed())
+        self.in_flight.add(task)
+        task.add_done_callback(self.in_flight.discard)
+        # A caller that gives up must not release the claim of a run that goes on.
+        return await asyncio.shield(task)
+
+    async def _checked(self, proposal: Proposal, pause: Pause, actor: Actor) -> Proposal:
+        """The proposal itself, unless something that it rests on has changed since it was made."""
+        judgement, version = proposal.pause.judgement, self.judge.version
+        if actor.is_automatic and not (judgement and judgement.version == version):
+            raise Stale("The settings or the code have changed since this was decided.")
+        is_overdue = judgement and judgement.review_at and judgement.review_at < datetime.now(UTC)
+        is_same = pause.but(judgement=judgement) == proposal.pause
+        if is_same and proposal.version == version and not is_overdue:
+            return proposal
+        now = await self._propose(pause, proposal.decision)
+        if now.action != proposal.action:
+            does = now.words or f"sends {now.says}"
+            raise Stale(f"This decision would now do something else: it {does}.")
+        return now
+
+    async def _send(
+        self,
+        proposal: Proposal,
+        thread: Thread,
+        actor: Actor,
+        confirmed: Confirmations,
+        listener: Listener | None,
+        detail: Detail,
+    ) -> Result:
+        if proposal.risk and not confirmed.force:
+            raise Refused(proposal.risk, "needs_force")
+        pause, stored, ignore = proposal.pause, proposal.pause.stored, list(confirmed.ignore)
+        # Force accepts one risk. If there is no other, it excuses the fields that last differed.
+        if confirmed.force and not proposal.risk and (changed := await self.payload_change(pause)):
+            ignore += [change.field for change in changed.changes]
+        planner = self.planner(pause)
+        values = (
+            to_remember(proposal.decision, planner.node.ignore, ignore)
+            if confirmed.remember
+            else {}
+        )
+        answered = await self.answers_given(pause) if stored.answers or stored.within else []
+        shown = payloads_shown(stored, answered, planner.ignore, ignore)
+        job = job_for(proposal, thread, shown=shown, by=actor.name, detail=detail)
+        supersedes = (await self.open_entry(pause)).id if pause.kind == "unconfirmed" else None
+        result = await self._run(job, entry_for(job, proposal, ignore), listener, supersedes)
+        if values and result.ok:
+            from hitl_tui.settings.editing import remember  # tomlkit is slow to import.
+
+            try:
+                remember(self.settings, job.graph, stored.where, values)
+            except Refused as error:
+                return result.but(detail=f"It was not remembered. {error}")
+        return result
+
+    async def _fork(
+        self,
+        fork: ForkProposal,
+        thread: Thread | None,
+        actor: Actor,
+        listener: Listener | None,
+        detail: Detail,
+    ) -> Result:
+        if not thread or (thread.head, [p.id for p in thread.pauses]) != (
+            fork.head,
+            fork.pause_ids,
+        ):
+            raise Stale("The thread has moved on since it was shown. Nothing was run.")
+        graph = await self.graphs.choose(thread.footprint, fork.graph)
+        job = Job(graph=graph, thread_id=thread.id, action=fork.action, head=fork.head)
+        job = job.but(by=actor.name, detail=detail)
+        return await self._run(job, entry_for(job), listener)
+
+    async def _run(
+        self,
+        job: Job,
+        entry: Entry | None,
+        listener: Listener | None,
+        supersedes: int | None = None,
+    ) -> Result:
+        """The thread must be claimed. Starting a run is no decision, so it has no entry."""
+        self._has_written, id = True, 0
+        job = job if listener else job.but(detail="notes")
+        runner, is_secret = self.graphs.runner_for(job.graph), self.graphs.infos[job.graph].encrypts
+        async with runner.prepared(job, await self.journal.lease()) as prepared:
+            if entry and is_secret:
+                secret = entry.model_dump(include={"shown", "response_schema", "message", "action"})
+                entry = entry.but(shown=None, response_schema=None, message="")
+                sealed = await runner.seal(job.graph, secret)
+                entry = entry.but(sealed=sealed, action=Action(kind=job.action.kind))
+            if entry:
+                id = await self.journal.record(entry.but(runner=prepared.process), supersedes)
+            report = Report()
+            if job.action.kind != "reopen":
+                report = await prepared.run(id, None if job.detail == "notes" else listener)
+        try:
+            return await self._settle(job, report, id, is_secret)
+        except Refused as error:
+            return outcome.unsettled(job, report, error)
+
+    async def _settle(self, job: Job, report: Report, entry_id: int, is_secret: bool) -> Result:
+        stored = await self._read_after(job.thread_id)
+        left = stored.pauses if stored else ()
+        result = outcome.result_of(job, report, left)
+        if not is_secret and (notes := outcome.failure_notes(job, report, result, left)):
+            await self.journal.note(*notes)
+        if entry_id:
+            await self.journal.settle(entry_id, result.but(detail="") if is_secret else result)
+        with suppress(Refused):  # The outcome is settled, and stands.
+            for thread in await self.present([stored], is_our_turn=True) if stored and left else ():
+                thread = await self.graphs.load_and_classify(thread)
+                return result.but(pauses=list(thread.pauses))
+        return result
+
+    async def start_run(self, job: Job, listener: Listener | None) -> Result:
+        async def work(thread: Thread | None) -> Result:
+            if thread and thread.status == "running":
+                raise Refused(f"Thread {thread.id} is running.")
+            if thread and thread.pauses:
+                pause = thread.pauses[0]
+                raise Refused(
+                    f"Thread {thread.id} is waiting at {pause.stored.where}, and new input would"
+                    f" drop that. Decide {pause.id} first, or use another thread."
+                )
+            if thread and thread.footprint.graph not in (None, job.graph):
+                raise Refused(f"Thread {thread.id} belongs to the graph {thread.footprint.graph}.")
+            return await self._run(job.but(head=thread and thread.head), None, listener)
+
+        self.require_writable()
+        await self.graphs.load([job.graph])
+        self.graphs.require_named(job.graph)
+        await self.source.create()
+        return await self._in_turn(job.thread_id, job.graph, listener, work)
+
+    async def cancel(self, thread_id: str) -> None:
+        for runner in filter(None, (self.backend.runner, *self.graphs.local.all)):
+            await runner.cancel(thread_id)
+
+    async def archive(self, pauses: Sequence[Pause], archived: bool = True) -> None:
+        self.require_writable()
+        note = f"{self.settings.who} {datetime.now(UTC).isoformat()}" if archived else None
+        await self.journal.note(
+            *[(p.thread_id, p.stored.fingerprint, ARCHIVED, note) for p in pauses]
+        )
+
+
+async def _each(read: Callable[[list[str]], Awaitable[Sequence[Any]]], ids: list[str]) -> list[Any]:
+    found = {thread.id: thread for thread in await read(ids)}
+    return [found.get(id) for id in ids]

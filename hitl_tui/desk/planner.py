@@ -1,0 +1,247 @@
+"""What a decision would do, worked out before anything is sent. Pure."""
+
+from typing import Any
+
+from hitl_tui.conventions import convention_for
+from hitl_tui.conventions.base import Send
+from hitl_tui.desk.forks import require_checkpoints
+from hitl_tui.model import DOUBTS, Action, CallDecision, Decision, Pause, Plan, Refused, Task
+from hitl_tui.model.text import check_value, count, to_json
+from hitl_tui.runners.protocol import GraphInfo
+from hitl_tui.settings import GraphSettings, NodeSettings
+
+UNSET = NodeSettings()
+
+
+def _plan(kind: Any, words: str) -> Plan:
+    return Plan(action=Action(kind=kind), words=words)
+
+
+def _with_message(value: Any, message: str) -> Any:
+    """The value, with the message put in wherever a text says `{message}`."""
+    if isinstance(value, dict):
+        return {key: _with_message(item, message) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_message(item, message) for item in value]
+    return value.replace("{message}", message) if isinstance(value, str) else value
+
+
+class Planner:
+    def __init__(self, pause: Pause, graph: GraphSettings, info: GraphInfo) -> None:
+        self.pause, self.stored, self.graph, self.info = pause, pause.stored, graph, info
+        self.convention = convention_for(pause.value, pause.stored.response_schema)
+
+    @property
+    def node(self) -> NodeSettings:
+        where, name = self.stored.where, self.pause.node or ""
+        # A nested node goes by its bare name only where no other node has that name.
+        is_unique = not any(n != where and n.rpartition("/")[2] == name for n in self.info.nodes)
+        nodes = self.graph.nodes
+        return nodes.get(where) or (nodes.get(name) if is_unique else None) or UNSET
+
+    @property
+    def ignore(self) -> list[str]:
+        return self.graph.ignore + self.node.ignore
+
+    @property
+    def missing_node(self) -> str | None:
+        """Subgraphs that a node builds as it runs are not in the shape; the runner checks those."""
+        nodes = self.info.nodes
+        paths = [task.node for task in self.stored.within[:1]]
+        if any(node.startswith(self.stored.path_to("")) for node in nodes):
+            paths += [
+                self.stored.path_to(task.node) for task in self.stored.tasks if not task.is_call
+            ]
+        named = (path for path in paths if nodes and not path.endswith(("__start__", "?")))
+        return next((path for path in named if path not in nodes), None)
+
+    def plan(self, decision: Decision) -> Plan:
+        pause = self.pause
+        if self.stored.problem:
+            raise Refused(f"This pause cannot be decided. {self.stored.problem}")
+        if decision.verb == "reject":
+            plan = self._reject(decision)
+        elif self.missing_node and not decision.ask_again:
+            raise Refused(
+                f"The code no longer fits this pause: {pause.graph} has no node"
+                f" {self.missing_node}. Put the node back, or reject the pause to stop its thread."
+            )
+        elif decision.verb == "retry":
+            plan = self._retry(decision)
+        elif pause.kind in ("failed", "unconfirmed"):
+            raise Refused(f"This pause is {pause.kind}, and takes no answer.", "needs_retry")
+        elif pause.kind == "question":
+            plan = self._answer(decision)
+        elif decision.has_value:
+            raise Refused(f"This pause is a {pause.kind}, and takes no value.", "takes_no_value")
+        else:
+            plan = self._continue()
+        risk = self._risk(plan) or self._overridden(decision)
+        return self._with_update(plan, decision).but(risk=risk)
+
+    def _overridden(self, decision: Decision) -> str:
+        judgement = self.pause.judgement
+        if decision.verb != "approve" or not judgement:
+            return ""
+        # A value of the operator's own replaces what the rules have decided about single calls.
+        replaced = judgement.filled.values() if decision.has_value else ()
+        by = judgement.rejected_by or next((r.by for r in replaced if r.action == "reject"), "")
+        return f"Approving this would override {by}." if by else ""
+
+    def _risk(self, plan: Plan) -> str:
+        pause = self.pause
+        if pause.kind == "unconfirmed":
+            return (
+                "A decision was sent, and a node's result was not stored: that node may have had"
+                " its effect. Check that first."
+            )
+        if pause.kind == "unfinished":
+            return "This thread may be running elsewhere right now, or have crashed part-way."
+        if pause.doubt == "earlier call unsaved" and plan.action.kind == "stop":
+            return ""
+        return DOUBTS.get(pause.doubt, "")
+
+    def unsaved_batch(self, plan: Plan) -> Task | None:
+        """The task that this would run again, if it makes tool calls whose results are not kept."""
+        tasks = [task for task in self._tool_tasks() if not (task.is_send or task.keeps_results)]
+        runs_again = self.stored.started and plan.action.kind in ("resume", "continue", "ask again")
+        return tasks[0] if tasks and runs_again else None
+
+    def batch_risk(self, task: Task, tools: list[str] | None) -> str:
+        """`tools` names each call of the batch, and is None if the calls cannot be read."""
+        asks_first = self.info.asks_first
+        path = [t.node for t in self.stored.within if not t.is_call]
+        node = (
+            "/".join([*path[: self.stored.within.index(task)], task.node])
+            if task in self.stored.within
+            else self.stored.where
+        )
+        all_ask = node in asks_first or (tools and {f"{node}/{t}" for t in tools} <= asks_first)
+        is_first_question = self.pause.kind == "question" and not self.stored.answers
+        if (tools is not None and len(tools) < 2) or (all_ask and is_first_question):
+            return ""
+        named = f" ({', '.join(tools)})" if tools else ""
+        return (
+            f"This node makes several tool calls{named}. One that has finished stored no result,"
+            " so it will run again."
+        )
+
+    def _configured(self, verb: str, message: str) -> Send | None:
+        value = getattr(self.node, verb)
+        if value is None and self.convention.is_plain:
+            value = getattr(self.graph, verb)
+        return None if value is None else Send(_with_message(value, message))
+
+    def _resume(self, value: Any) -> Plan:
+        try:
+            check_value(value)
+        except (ValueError, RecursionError) as error:
+            raise Refused(
+                f"This value cannot be sent: {str(error) or 'it is nested too deeply'}."
+            ) from None
+        if problem := self.convention.problem(value):
+            raise Refused(
+                f"The graph would not take this value: {problem}.", "bad_value", problem=problem
+            )
+        return Plan(action=Action(kind="resume", value=value))
+
+    def _answer(self, decision: Decision) -> Plan:
+        if decision.has_value:
+            return self._resume(decision.value)
+        filled = self.pause.judgement.filled if self.pause.judgement else {}
+        if any(ruling.action == "reject" for ruling in filled.values()):
+            # Approving what is left of a batch must not undo what the rules have rejected in it.
+            decided = [
+                filled[i].for_call if i in filled else CallDecision("approve")
+                for i in range(len(self.convention.calls))
+            ]
+            return self._resume(self.convention.from_calls(decided))
+        if send := self._configured("approve", "") or self.convention.approve():
+            return self._resume(send.value)
+        if self.convention.is_plain:
+            raise Refused(
+                f"It is not known which value means yes at {self.stored.where}.", "needs_value"
+            )
+        raise Refused("This question takes an answer, not a plain yes.", "needs_value")
+
+    def _continue(self) -> Plan:
+        nodes = ", ".join(dict.fromkeys(task.node for task in self.stored.tasks))
+        return _plan("continue", f"continues with {nodes}" if nodes else "continues")
+
+    def _reject(self, decision: Decision) -> Plan:
+        pause, message = self.pause, decision.message
+        tells_graph = not (decision.stop or self.missing_node)
+        if self.stored.kind == "question" and tells_graph:
+            given = Send(_with_message(decision.value, message)) if decision.has_value else None
+            send = given or self._configured("reject", message)
+            if send := send or self.convention.reject(message):
+                plan = self._resume(send.value)
+                warning = "The graph is not told your message: only the journal keeps it."
+                if pause.form.takes_reply:
+                    warning += " To give it feedback, reply instead of rejecting."
+                return plan if to_json(message)[1:-1] in plan.says else plan.but(warning=warning)
+        elif decision.has_value:
+            raise Refused("Rejecting this pause sends no value, so none can be given.")
+        if (
+            tells_graph
+            and pause.kind in ("question", "breakpoint")
+            and (tasks := self._tool_tasks())
+        ):
+            action = Action(kind="refuse tools", message=message, tasks=[t.key for t in tasks])
+            return Plan(action=action, words="skips the tool call; the model gets your message")
+        others = f", and ends its {count(pause.others, 'other pause')}" if pause.others else ""
+        warning = (
+            f"Rejecting stops the thread{others}. Nothing more runs, not even a rejection branch"
+            " of the graph's own."
+        )
+        action = Action(kind="stop", message=message)
+        return Plan(action=action, words=f"stops the thread{others}", warning=warning)
+
+    def _tool_tasks(self) -> list[Task]:
+        """The tasks that run a model's tool calls, if this pause is one of them or inside one."""
+        tool_nodes = self.info.tool_nodes
+        if self.stored.tasks and all(
+            self.stored.path_to(task.node) in tool_nodes for task in self.stored.tasks
+        ):
+            return [task for task in self.stored.tasks if not task.is_call] or self.stored.within[
+                -1:
+            ]
+        outer = [task for task in self.stored.within if not task.is_call]
+        for depth in range(len(outer), 0, -1):
+            if "/".join(task.node for task in outer[:depth]) in tool_nodes:
+                return [outer[depth - 1]]
+        return []
+
+    def _retry(self, decision: Decision) -> Plan:
+        """`Proposing` completes the plans that need the journal or the history."""
+        pause = self.pause
+        if pause.kind in ("question", "breakpoint"):
+            raise Refused(f"This pause is a {pause.kind}, so there is nothing to retry.")
+        if pause.kind == "unconfirmed":
+            if decision.ask_again:
+                return _plan("reopen", "sends nothing, and puts the pause back")
+            if pause.cut_off_from:
+                return self._continue()
+            return _plan("continue", "sends the same decision again")
+        if not decision.ask_again:
+            what = "its router" if self.stored.has_output else "it from its top"
+            again = f"{pause.node}: runs {what} again" if pause.node else "tries the step again"
+            return self._continue() if pause.kind == "unfinished" else _plan("continue", again)
+        if self.stored.answers:
+            return _plan("ask again", f"runs {pause.node} up to its question again")
+        return _plan("fork", "goes back to the last question")
+
+    def _with_update(self, plan: Plan, decision: Decision) -> Plan:
+        if not decision.update:
+            return plan
+        require_checkpoints(self.info)
+        if decision.ask_again or self.pause.kind == "unconfirmed":
+            raise Refused("A state edit goes only with a plain retry of a failed node.")
+        if plan.action.kind == "stop":
+            raise Refused("A state edit does not go with stopping the thread.")
+        if self.stored.ns or any(task.is_send for task in self.stored.tasks):
+            raise Refused(
+                "A state edit would not reach this node: it is in a subgraph, or has its own input"
+                " from a Send."
+            )
+        return plan.but(action=plan.action.but(update=decision.update))

@@ -1,0 +1,1 @@
+"""The live view of the pauses, its filters, and the queue of decisions that can be undone."""

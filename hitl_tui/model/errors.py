@@ -1,0 +1,30 @@
+"""Refusals. A message names the cause; `render/hints.py` words the way on for each front end."""
+
+from typing import Any, Literal
+
+Code = Literal[
+    "other",
+    "needs_force",  # There is a risk that only a person may accept.
+    "needs_value",  # It is not known which value means yes.
+    "needs_retry",  # The pause is failed or unconfirmed, so it takes no answer.
+    "needs_graph",  # Several graphs fit the thread. `data["names"]` lists them.
+    "bad_value",  # The graph would not take the value. `data["problem"]` says why.
+    "takes_no_value",
+    "cannot_resume",  # The run cannot go on from here, though its thread can be stopped.
+    "no_database",
+    "no_thread",
+    "no_pause",
+    "no_checkpoint",
+]
+
+
+class Refused(Exception):
+    """Nothing was sent."""
+
+    def __init__(self, message: str, code: Code = "other", **data: Any) -> None:
+        super().__init__(message)
+        self.code, self.data = code, data
+
+
+class Stale(Refused):
+    """The pause is no longer what was shown."""

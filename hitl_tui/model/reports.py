@@ -1,0 +1,57 @@
+"""What the desk tells a front end about itself and its work."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hitl_tui.model.base import Model
+from hitl_tui.model.pauses import Pause
+from hitl_tui.model.results import Event, Proposal, Result
+
+IN_MEMORY = (
+    "An application that uses an in-memory saver leaves nothing to find: compile its graph with a"
+    " SQLite or PostgreSQL saver. For `langgraph dev`, use --server http://127.0.0.1:2024."
+)
+
+
+class DeskInfo(Model):
+    database: str  # Without its password.
+    settings_file: Path
+    read_only: bool
+    graphs: list[str]
+    is_running: bool  # Whether any of its runs is in flight.
+    theme: str
+    keys: dict[str, str]
+    bell: bool
+
+
+class Finding(NamedTuple):
+    """One line of `doctor`."""
+
+    level: Literal["ok", "note", "problem"]
+    subject: str
+    text: str
+
+
+class Activity(Model):
+    """One entry of the outbox: a decision, a bulk decision, a new run or a fork."""
+
+    id: int
+    title: str
+    thread_id: str | None  # None for a bulk decision.
+    state: Literal["waiting", "running", "done", "undone"]
+    sends_at: float = 0  # By `time.monotonic`. 0 if it cannot be taken back.
+    is_cancelled: bool = False
+    proposals: tuple[Proposal, ...] = ()
+    events: tuple[Event, ...] = ()
+    results: tuple[tuple[Pause | None, Result], ...] = ()
+
+
+class Notice(Model):
+    """Something that rules did or ran into: a decision, a pause left to a person, or a problem."""
+
+    text: str  # Secrets in it are masked, since it may go to a log.
+    pause: Pause | None = None
+    result: Result | None = None
+
+
+News = Activity | Event | Notice | None  # None says only that something is to be redrawn.

@@ -1,1 +1,0 @@
-"""What executes graphs: a child process, and its client."""

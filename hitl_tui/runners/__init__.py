@@ -1,0 +1,1 @@
+"""What executes graphs. Each runner offers the `Runner` protocol, and declares its `Abilities`."""

@@ -1,0 +1,120 @@
+"""What a run needs of its database, besides LangGraph's saver. Each backend has a subclass."""
+
+import asyncio
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, asynccontextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from hitl_tui.batcher import Batcher
+
+# How long a lock is waited for. Before a run, giving up costs nothing. Once a node has had its
+# effect, giving up would lose its result.
+SECONDS_BEFORE, SECONDS_DURING = 20, 600
+Call = Callable[[], Any]
+
+
+class Head(NamedTuple):
+    id: str | None = None
+    metadata: dict[str, Any] = {}
+    bare_answer: Any = None  # It changes when the application resumes without naming an interrupt.
+
+
+class Database(ABC):
+    """One connection serves all runs, one call at a time. It is open only while there are any."""
+
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self._lock = threading.RLock()
+        self._users = 0
+        self._db: Any = None
+        self._thread = ThreadPoolExecutor(1, "saver")
+        self._call: Batcher[Call, Any] = Batcher(self._in_thread)
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
+            if not self._users:
+                await asyncio.wrap_future(self._thread.submit(self._close_if_unused))
+
+    def _close_if_unused(self) -> None:
+        if self._db and not self._users:
+            self._db.close()
+            self._db = None
+
+    async def call(self, work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Runs `work` off the event loop. What it wrote is on disk when this returns."""
+        return await self._call(partial(work, *args, **kwargs))
+
+    async def _in_thread(self, calls: list[Call]) -> list[Any]:
+        return await asyncio.wrap_future(self._thread.submit(self._call_all, calls))
+
+    def _call_all(self, calls: list[Call]) -> list[Any]:
+        results: list[Any] = []
+        with self._lock:
+            if self._db is None or getattr(self._db, "closed", False):
+                self._db = self._connect()
+            while len(results) < len(calls):
+                results += self._call_some(calls[len(results) :])
+            self._close_if_unused()
+        return results
+
+    def _call_some(self, calls: list[Call]) -> list[Any]:
+        """Makes one or more of the first calls. By default, each commits by itself."""
+        return [*map(result_or_error, calls)]
+
+    def default_store(self, index: Any, ttl: Any) -> Any:
+        """The lasting store that `store` in langgraph.json asks for, if there is room for one."""
+        return None
+
+    @abstractmethod
+    def _connect(self) -> Any: ...
+
+    @abstractmethod
+    def share_lease(self, lease: str) -> None:
+        """Keeps the desk's claims alive while we run, even if the desk is killed."""
+
+    @abstractmethod
+    def end_lease(self) -> None: ...
+
+    @abstractmethod
+    def check_writable(self, is_start: bool) -> None: ...
+
+    @abstractmethod
+    def saver(self, serde: Any) -> Any: ...
+
+    @abstractmethod
+    def read(self, serde: Any, work: Callable[[Any], Any]) -> Any:
+        """Calls `work` with a saver that cannot alter the database."""
+
+    @abstractmethod
+    def head(self, thread_id: str) -> Head: ...
+
+    @abstractmethod
+    def latest_id(self, thread_id: str) -> str | None:
+        """The greatest checkpoint id of a thread, its subgraphs included."""
+
+    @abstractmethod
+    def one_commit(self) -> AbstractContextManager[None]:
+        """What is written inside is stored whole, or not at all."""
+
+    @abstractmethod
+    def has_output(self, where: dict[str, Any], task_id: str) -> bool: ...
+
+    @abstractmethod
+    def forget_output(self, where: dict[str, Any], task_id: str) -> None:
+        """A saver never replaces a task's output rows, so they have to be deleted first."""
+
+
+def result_or_error(call: Call) -> Any:
+    try:
+        return call()
+    except Exception as error:
+        return error

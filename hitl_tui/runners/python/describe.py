@@ -1,0 +1,120 @@
+"""What the desk wants to know of a graph's code."""
+
+import inspect
+import sqlite3
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from langgraph.channels import LastValue
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.prebuilt import ToolNode
+from pydantic import TypeAdapter
+
+from hitl_tui.runners.protocol import GraphInfo
+from hitl_tui.runners.python.importing import is_project_file
+from hitl_tui.runners.python.needs import asks_first, tools_that_ask_first
+from hitl_tui.runners.python.tools import runs_tools
+
+
+def _levels(graph: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    yield prefix, graph
+    for name, node in graph.nodes.items() if depth < 20 else ():
+        for subgraph in node.subgraphs:
+            if hasattr(subgraph, "nodes"):
+                yield from _levels(subgraph, f"{prefix}{name}/", depth + 1)
+
+
+def info_of(graph: Any) -> GraphInfo:
+    nodes = [
+        (prefix + name, name, node, level)
+        for prefix, level in _levels(graph)
+        for name, node in level.nodes.items()
+        if name != "__start__"
+    ]
+    tools = {path: node for path, name, node, level in nodes if runs_tools(name, node, level)}
+    asking = {f"{path}/{t}" for path, node in tools.items() for t in tools_that_ask_first(node)}
+    return GraphInfo(
+        nodes={path for path, *_ in nodes},
+        channels=set(graph.channels),
+        reducers={key for key, kind in graph.channels.items() if not isinstance(kind, LastValue)},
+        before={p for p, name, _, level in nodes if _declares(level.interrupt_before_nodes, name)},
+        after={p for p, name, _, level in nodes if _declares(level.interrupt_after_nodes, name)},
+        tool_nodes=set(tools),
+        asks_first=asking | {path for path, node in tools.items() if asks_first(node.bound)},
+        own_database=_file_of(graph.checkpointer),
+    )
+
+
+def node_at(graph: Any, where: str) -> Any:
+    """The node at `outer/inner`; or else the nearest one above it, which builds it as it runs."""
+    nodes = {p + name: node for p, level in _levels(graph) for name, node in level.nodes.items()}
+    while where and where not in nodes:
+        where = where.rpartition("/")[0]
+    return nodes.get(where)
+
+
+def _declares(nodes: Any, name: str) -> bool:
+    return bool(nodes == "*" or name in nodes)
+
+
+def is_lasting(saver: Any) -> bool:
+    is_real = isinstance(saver, BaseCheckpointSaver) and not isinstance(saver, InMemorySaver)
+    return is_real and _file_of(saver) != ""
+
+
+def _file_of(saver: Any) -> str | None:
+    """Empty for SQLite in memory."""
+    connection = getattr(saver, "conn", None)
+    with suppress(sqlite3.Error):  # it may be closed by now, or bound to another thread
+        if isinstance(connection, sqlite3.Connection):
+            return str(connection.execute("PRAGMA database_list").fetchone()[2])
+    return None
+
+
+def input_schema_of(graph: Any) -> Any:
+    """Only a help for the editor: any type may be in a state, and pydantic knows only some."""
+    with suppress(Exception):
+        return graph.get_input_jsonschema()
+    schema: dict[str, Any] = {"type": "object", "properties": {}, "$defs": {}}
+    for key in input_keys(graph) or ():
+        field: dict[str, Any] = {}
+        with suppress(Exception):
+            field = TypeAdapter(graph.channels[key].UpdateType).json_schema()
+        schema["$defs"] |= field.pop("$defs", {})
+        schema["properties"][key] = field
+    return schema
+
+
+def input_keys(graph: Any) -> list[str] | None:
+    """None where the input is not an object of fields."""
+    builder = getattr(graph, "builder", None)
+    keys = list(builder.schemas[builder.input_schema]) if builder else None
+    return None if keys == ["__root__"] else keys
+
+
+def source_of(graph: Any, where: str) -> str:
+    """The project's code for a node and its routers; for a ToolNode, the tools that ask."""
+    for prefix, level in _levels(graph):
+        name = where.removeprefix(prefix)
+        if where.startswith(prefix) and name in level.nodes:
+            branches = level.builder.branches.get(name, {}) if hasattr(level, "builder") else {}
+            node = level.nodes[name].bound
+            tools = node.tools_by_name.values() if isinstance(node, ToolNode) else ()
+            parts = [code for code in map(_source, tools) if "interrupt" in code]
+            parts += map(_source, [node, *(branch.path for branch in branches.values())])
+            return "\n".join(filter(None, parts))
+    return ""
+
+
+def _source(runnable: Any) -> str:
+    kinds = (getattr(runnable, kind, None) for kind in ("func", "coroutine", "afunc"))
+    function: Any = next(filter(None, kinds), None)
+    try:
+        function = inspect.unwrap(getattr(function, "func", function))
+        is_own = is_project_file(inspect.getfile(function))
+        return textwrap.dedent(inspect.getsource(function)) if is_own else ""
+    except (OSError, TypeError):
+        return ""

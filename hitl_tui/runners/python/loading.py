@@ -1,0 +1,249 @@
+"""A configured graph, made ready to run: with its serializer, store, context and config."""
+
+import copy
+import inspect
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+from langgraph.store.base import BaseStore
+from pydantic import TypeAdapter, ValidationError
+
+from hitl_tui.checkpoints.decode import PLAIN_TYPES
+from hitl_tui.checkpoints.rows import BOOKKEEPING
+from hitl_tui.model import Refused
+from hitl_tui.runners.project import Project
+from hitl_tui.runners.protocol import GraphInfo, Job
+from hitl_tui.runners.python import describe, private
+from hitl_tui.runners.python.checks import check_input
+from hitl_tui.runners.python.database import Database
+from hitl_tui.runners.python.importing import Importer, build, explain
+from hitl_tui.runners.python.loaded_files import noting_data
+from hitl_tui.runners.python.needs import Needs, needs_of
+from hitl_tui.runners.python.wire import on_main_thread
+
+STARTED_HERE = "hitl_started"
+WRAP = (
+    ". It was given the run's config as {}. If it needs something else, name a function of your"
+    " own that supplies it; that may be a context manager."
+)
+
+
+class Loader:
+    def __init__(self, project: Project, database: Database) -> None:
+        self.project, self._database = project, database
+        self.importer = Importer(Path(project.root), project.dependencies)
+        self._open_for_good = AsyncExitStack()
+        self._made: dict[str, Any] = {}
+
+    async def find(self, spec: str) -> Any:
+        def find() -> Any:
+            with noting_data():
+                return self.importer.find(spec)
+
+        return await on_main_thread(find)
+
+    async def make(self, spec: str, kind: type) -> Any:
+        if spec not in self._made:
+            found = await self.find(spec)
+            made = await build(found, lambda v: isinstance(v, kind), self._open_for_good)
+            if made is None:
+                raise Refused(f"{spec} is not a {kind.__name__}, nor a factory for one.")
+            self._made[spec] = made
+        return self._made[spec]
+
+    async def serde(self) -> Any:
+        """For graphs that have no saver of their own."""
+        settings = self.project.checkpointer or {}
+        if settings.get("path"):
+            return (await self.make(settings["path"], BaseCheckpointSaver)).serde
+        options = dict(settings.get("serde") or {})
+        for key, allowed in options.items():
+            if isinstance(allowed, list):
+                options[key] = [tuple(entry) for entry in allowed]
+        return JsonPlusSerializer(**options)
+
+    async def store(self, spec: str | None) -> Any:
+        settings = self.project.store
+        if spec := spec or (settings or {}).get("path"):
+            return await self.make(spec, BaseStore)
+        if settings is not None and "" not in self._made:
+            index = settings.get("index")
+            if index and ".py:" in str(index.get("embed")):
+                index = {**index, "embed": await self.find(index["embed"])}
+            self._made[""] = self._database.default_store(index, settings.get("ttl"))
+        return self._made.get("")
+
+
+class Graph:
+    """One named graph. A factory is called again for each run, as the Agent Server does."""
+
+    sample: Any  # an instance to look at
+    serde: Any
+    needs: Needs
+
+    def __init__(self, name: str, loader: Loader) -> None:
+        self.name, self.loader = name, loader
+        self.spec = loader.project.graphs[name]
+        self._store: Any = None
+        self._target: Any = None
+
+    async def find(self) -> Any:
+        return await self.loader.find(self.spec.path)
+
+    def info(self) -> GraphInfo:
+        return describe.info_of(self.sample).but(encrypts=self.encrypts)
+
+    @property
+    def encrypts(self) -> bool:
+        """Any serializer that is not LangGraph's plain one may be there to hide the data."""
+        return self.serde.dumps_typed("?")[0] not in PLAIN_TYPES
+
+    def edges(self) -> list[tuple[str, str, bool]]:
+        return [
+            (edge.source, edge.target, edge.conditional) for edge in self.sample.get_graph().edges
+        ]
+
+    def source(self, where: str) -> str:
+        return describe.source_of(self.sample, where)
+
+    def input_schema(self) -> Any:
+        return describe.input_schema_of(self.sample)
+
+    def input(self, value: Any) -> Any:
+        check_input(self.sample, value)
+        return value
+
+    async def check(self, job: Job) -> None:
+        """For kinds of graph that cannot do every job."""
+
+    async def load(self) -> "Graph":
+        self._target = await self.find()
+        self._default_serde = await self.loader.serde()
+        if self.spec.store:
+            self._store = await self.loader.store(self.spec.store)
+        async with self.open(self.config("", {}), None, for_run=False) as graph:
+            self.sample, self.needs = graph, needs_of(graph)
+        if isinstance(self._target, StateGraph):
+            self._target = self.sample
+        self.serde = getattr(self.sample.checkpointer, "serde", self._default_serde)
+        return self
+
+    async def find_store(self) -> None:
+        if self._store is None and self.sample.store is None:
+            self._store = await self.loader.store(None)
+            if self._store is None and self.needs.store:
+                raise Refused(
+                    f"{self.name} uses a store, and was compiled without one. If a server gave it"
+                    ' one, add "store": {} to langgraph.json for a new, empty one. Else name yours'
+                    f' in hitl.toml:\n  [graphs.{self.name}]\n  store = "MODULE:ATTR"'
+                )
+
+    @asynccontextmanager
+    async def open(self, config: Any, context: Any, for_run: bool = True) -> AsyncIterator[Any]:
+        runtime: Any = private.ReadRuntime(access_context="assistants.read", store=self._store)
+        if for_run:
+            runtime = private.ExecutionRuntime(
+                access_context="threads.create_run", store=self._store, context=context
+            )
+
+        guessed: list[str] = []
+
+        def arguments(factory: Any) -> dict[str, Any]:
+            given = {}
+            for name, parameter in inspect.signature(factory).parameters.items():
+                kind = f"{name} {parameter.annotation}".lower()
+                if name == "checkpointer":  # a stand-in; ours is put under the graph for each run
+                    given[name] = InMemorySaver(serde=self._default_serde)
+                elif name == "store":
+                    given[name] = self._store
+                elif "runtime" in kind:
+                    given[name] = runtime
+                elif parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                    continue
+                elif name == "config" or "runnableconfig" in kind:
+                    given[name] = config
+                elif parameter.default is parameter.empty:
+                    given[name] = config
+                    guessed.append(name)
+            return given
+
+        async with AsyncExitStack() as stack:
+            try:
+                graph = await build(
+                    self._target, lambda v: isinstance(v, Pregel | StateGraph), stack, arguments
+                )
+                graph = graph.compile() if isinstance(graph, StateGraph) else graph
+            except Exception as error:
+                cause = explain(error) + WRAP.format(" and ".join(guessed)) * bool(guessed)
+                raise Refused(f"{self.spec.path} could not be built: {cause}") from None
+            if graph is None:
+                raise Refused(
+                    f"{self.spec.path} is a {type(self._target).__name__}, not a graph, a builder,"
+                    " an @entrypoint or a factory for one."
+                )
+            graph = copy.copy(graph)  # graph.copy() would drop the serializer's allow-list
+            if self._store is not None:
+                graph.store = self._store
+            yield graph
+
+    def config(self, thread_id: str, metadata: dict[str, Any]) -> dict[str, Any]:
+        """LangGraph forgets `configurable`, but has copied its scalars into the metadata."""
+        configurable = dict(self.spec.configurable)
+        for key, value in metadata.items():
+            is_own = key in BOOKKEEPING or key.startswith(("hitl_", "ls_", "lc_", "checkpoint_"))
+            if isinstance(value, str | int | float) and not is_own and key not in self.secrets:
+                configurable[key] = value
+        config: dict[str, Any] = {
+            "configurable": configurable | {"thread_id": thread_id},
+            "metadata": {"graph_id": metadata.get("graph_id", self.name)},
+        }
+        if not metadata or STARTED_HERE in metadata:
+            config["metadata"][STARTED_HERE] = True
+        if self.spec.recursion_limit:
+            config["recursion_limit"] = self.spec.recursion_limit
+        return config
+
+    @property
+    def secrets(self) -> set[str]:
+        return set(self.spec.secrets)
+
+    async def context(self, config: dict[str, Any]) -> Any:
+        """No row holds a run's context. Defaults stand in only where they were used before."""
+        given, schema = self.spec.context, self.sample.context_schema
+        if isinstance(given, str):
+            found = await self.loader.find(given)
+            return found() if callable(found) else found
+        fields = {
+            f for base in getattr(schema, "__mro__", ()) for f in inspect.get_annotations(base)
+        }
+        fields = set(getattr(schema, "model_fields", fields))
+        restored = {key: value for key, value in config["configurable"].items() if key in fields}
+        is_known = STARTED_HERE in config["metadata"] and schema is not None
+        problem = ""
+        if (
+            given is not None
+            or is_known
+            or not self.needs.context
+            or (fields and fields <= restored.keys())
+        ):
+            values = restored | (given or {})
+            try:
+                return TypeAdapter(schema).validate_python(values) if schema else given
+            except ValidationError as error:
+                first = error.errors()[0]
+                problem = f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
+            except Exception:  # a schema that pydantic cannot read; LangGraph builds it itself
+                return values
+        example = ", ".join(f"{field} = ..." for field in sorted(fields))
+        raise Refused(
+            f"{self.name} needs a context, and checkpoints do not hold one{problem}. Set it in"
+            f" hitl.toml; an empty table takes its defaults:\n  [graphs.{self.name}]"
+            f"\n  context = {{ {example} }}"
+        )

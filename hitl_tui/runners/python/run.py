@@ -1,0 +1,99 @@
+"""One run in flight: what the guards need to know of it, and what they have seen."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from langgraph.errors import GraphBubbleUp
+from langgraph.runtime import RunControl
+
+from hitl_tui.model import Code
+from hitl_tui.runners.protocol import Ending, Job, Reason
+from hitl_tui.runners.python import private
+from hitl_tui.runners.python.checkpoint_ids import CheckpointIds
+
+Hook = Callable[..., Any]
+
+
+class Abort(GraphBubbleUp):
+    """Ends a run. LangGraph stores no error for this kind of exception."""
+
+
+class Run:
+    def __init__(self, job: Job, entry: int, emit: Callable[[str, str], None]) -> None:
+        self.job, self.emit = job, emit
+        self.entry = entry  # Its id in the journal, which goes into the checkpoints that it writes.
+        self.pause = job.pause if job.action.kind != "fork" else None
+        self.decided_keys = {task.key for task in self.pause.tasks} if self.pause else set()
+        self.enclosing_keys = {task.key for task in self.pause.within} if self.pause else set()
+        self.ids = CheckpointIds()
+        self.stored: dict[str, list[tuple[str, Any]]] = {}  # the writes that it loaded, by task
+        self.silent: set[str] = set()  # tasks whose rows must stay as they are
+        self.attempts: dict[str, Any] = {}
+        # The steps of subgraphs that have no checkpointer, each with its caller's attempt.
+        self.unsaved_steps: dict[str, Any] = {}
+        self.in_progress: dict[str, set[asyncio.Future[None]]] = {}  # tasks, by their step
+        self.ran: list[str] = []
+        self.has_begun = False  # whether any node has started
+        self.delivered = False
+        self.halted = False
+        self.ending: Ending | None = None
+        self.error: BaseException | None = None
+        self.loss = ""  # how a node's result was lost, if one was
+        self.control = RunControl()
+        self.task: asyncio.Future[Any] | None = None
+        self.threads: set[Future[Any]] = set()
+
+    def decides(self, task_id: str, *kinds: str) -> bool:
+        """Whether the job is of one of these kinds, and about this very task."""
+        return self.job.action.kind in kinds and bool(self.pause and self.pause.task_id == task_id)
+
+    def abort(self, reason: Reason, detail: str, code: Code = "other") -> NoReturn:
+        self.ending = Ending(reason=reason, detail=detail, code=code)
+        self.halted = True  # in case a node swallows the exception
+        raise Abort(detail)
+
+    def lose(self, how: str) -> None:
+        """A node may have had its effect, and left no trace. Nothing more may start."""
+        self.loss, self.halted = self.loss or how, True
+
+    @contextmanager
+    def storing(self) -> Iterator[None]:
+        try:
+            yield
+        except Abort:
+            raise
+        except Exception:
+            self.lose("The run's result could not be stored.")
+            raise
+
+    def cancel(self) -> None:
+        self.control.request_drain("cancelled")
+        # A thread cannot be stopped. Left to end its step, it at least has its result stored.
+        if self.task and not self.threads:
+            self.task.cancel()
+
+
+RUNS: dict[str, Run] = {}  # by thread; the desk's claim allows one at a time
+current: contextvars.ContextVar[Run | None] = contextvars.ContextVar("run", default=None)
+
+
+def run_of(config: Any, saver: Any = None) -> Run | None:
+    """The run that a graph or a task is part of. A subgraph may be on a thread of its own."""
+    saver = saver or (config or {}).get("configurable", {}).get(private.CHECKPOINTER)
+    run = getattr(saver, "run", None)
+    return run if isinstance(run, Run) else None
+
+
+class Workers(ThreadPoolExecutor):
+    """The threads of sync nodes, each known to the run that it works for."""
+
+    def submit(self, *args: Any, **kwargs: Any) -> Future[Any]:
+        future = super().submit(*args, **kwargs)
+        if run := current.get():
+            run.threads.add(future)
+            future.add_done_callback(run.threads.discard)
+        return future

@@ -1,1 +1,0 @@
-"""The LangGraph Agent Server, which is a source and a runner at once."""

@@ -1,0 +1,41 @@
+"""How the editor is set up for a resume value, and for a state."""
+
+from functools import partial
+from typing import Any
+
+from hitl_tui.model import Decision, Pause, Refused, Verb
+from hitl_tui.model.drafts import TEXT, Draft
+from hitl_tui.model.text import brief
+from hitl_tui.ui.editor import Editing
+from hitl_tui.ui.session import Session, draft_key
+
+
+def of_value(session: Session, pause: Pause, verb: Verb, message: str) -> Editing:
+    draft = session.desk.draft(pause, verb)
+
+    def check(value: Any) -> str:
+        if session.latest(pause) is None:
+            raise Refused("This pause is no longer waiting as it was shown. Your text is kept.")
+        sent = session.desk.preview(pause, Decision(verb=verb, value=value, message=message)).action
+        return f"sends {brief(sent.value)}" if sent.value != value else ""
+
+    titles = {"approve": "The value that means yes", "reject": "The value that means no"}
+    return Editing(
+        titles.get(verb, "Resume value"),
+        draft_key(pause, verb),
+        draft,
+        check,
+        from_text=partial(session.desk.value_for, pause),
+        as_text=draft.text == TEXT,
+        can_remember=verb != "answer",
+    )
+
+
+def of_state(key: tuple[str, ...], draft: Draft) -> Editing:
+    def check(value: Any) -> str:
+        update = draft.update_to(value)
+        reduced = ", ".join(sorted(update.keys() & draft.reducers))
+        note = f"  ({reduced}: through its reducer)" if reduced else ""
+        return f"writes {brief(update, 200)}{note}" if update else "no change"
+
+    return Editing("State", key, draft, check)
