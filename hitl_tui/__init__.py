@@ -9,27 +9,9 @@ if TYPE_CHECKING:
     from hitl_tui.model import Checkpoint, Decision, Entry, Pause, Refused, Result, Stale
     from hitl_tui.policy.handlers import Handler, answer, approve, ask, calls_of, reject, retry
 
-__all__ = [
-    "Checkpoint",
-    "Decision",
-    "Desk",
-    "Entry",
-    "Handler",
-    "Pause",
-    "Refused",
-    "Rejected",
-    "Result",
-    "Stale",
-    "answer",
-    "approve",
-    "ask",
-    "calls_of",
-    "open_desk",
-    "reject",
-    "request_approval",
-    "retry",
-    "watch",
-]
+__all__ = ["Desk", "Rejected", "open_desk", "request_approval", "watch"]
+__all__ += ["Checkpoint", "Decision", "Entry", "Pause", "Refused", "Result", "Stale"]
+__all__ += ["Handler", "answer", "approve", "ask", "calls_of", "reject", "retry"]
 
 
 def __getattr__(name: str) -> Any:

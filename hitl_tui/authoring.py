@@ -15,9 +15,7 @@ class Rejected(ToolInvocationError):
     """This is the one kind of error that a ToolNode hands to the model by default."""
 
     def __init__(self, message: str) -> None:
-        self.message = (
-            f"The user rejected this: {message}" if message else "The user rejected this."
-        )
+        self.message = "The user rejected this" + (f": {message}" if message else ".")
         ToolException.__init__(self, self.message)
 
 

@@ -4,7 +4,7 @@ Every argument and reply is frozen, and can be written as JSON. A listener stand
 such values. Any call may raise Refused, which means that nothing was sent.
 """
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence, Set
+from collections.abc import AsyncIterator, Mapping, Sequence, Set
 from os import PathLike
 from typing import Any, Protocol, Self
 
@@ -40,10 +40,7 @@ class Outbox(Protocol):
 
     def activities(self, state: str | None = None) -> list[m.Activity]: ...
     def send(
-        self,
-        title: str,
-        proposals: Sequence[m.Proposal],
-        confirmations: m.Confirmations | None = None,
+        self, title: str, proposals: Sequence[m.Proposal], confirmed: m.Confirmations | None = None
     ) -> None: ...
     def fork(self, title: str, fork: m.ForkProposal) -> None: ...
     def start(self, graph: str, value: Any, thread_id: str) -> None: ...
@@ -104,7 +101,7 @@ class Desk(Protocol):
     async def thread(self, thread_id: str) -> m.Thread: ...
     async def history(
         self, thread_id: str, subgraphs: bool = False, last: int = -1
-    ) -> list[m.Checkpoint]: ...
+    ) -> m.History: ...
     async def state(self, thread: m.Thread | str, checkpoint_id: str | None = None) -> m.State: ...
     async def states(self, pauses: Sequence[m.Pause]) -> list[m.State]: ...
     async def log(self, thread_id: str | None = None, query: str = "") -> list[m.Entry]: ...
@@ -117,7 +114,7 @@ class Desk(Protocol):
     # Putting an answer together.
     def draft(self, pause: m.Pause, verb: m.Verb) -> Draft: ...
     async def state_draft(
-        self, thread_id: str, checkpoint_id: str | None, graph: str | None
+        self, thread_id: str, checkpoint: str | None, graph: str | None
     ) -> Draft: ...
     async def input_draft(self, graph: str) -> Draft: ...
     def value_for(self, pause: m.Pause, given: str | list[m.CallDecision] | dict[str, Any]) -> Any:
@@ -133,16 +130,14 @@ class Desk(Protocol):
         """As `propose`, but it needs neither the graph's code nor the right to decide."""
 
     async def propose(self, pause: m.Pause, decision: m.Decision) -> m.Proposal: ...
-    async def propose_all(
-        self, pauses: Sequence[m.Pause], decision: m.Decision
-    ) -> tuple[list[m.Proposal], list[tuple[m.Pause, m.Result]]]:
+    async def propose_all(self, pauses: Sequence[m.Pause], decision: m.Decision) -> m.Proposals:
         """The proposals that need no confirmation, and a refusal for each of the other pauses."""
 
     async def propose_fork(
         self,
         thread: m.Thread,
         checkpoint_id: str,
-        update: dict[str, Any] | None = None,
+        update: Any = None,
         graph: str | None = None,
     ) -> m.ForkProposal: ...
     async def commit(
@@ -150,23 +145,21 @@ class Desk(Protocol):
         proposal: m.Proposal | m.ForkProposal,
         actor: m.Actor | None = None,
         confirmations: m.Confirmations | None = None,
-        listener: m.Listener | None = None,
-        detail: m.Detail = "steps",
+        listener: m.Listener = m.NOBODY,
     ) -> m.Result:
         """The actor is by default the operator, and the confirmations are the decision's own."""
 
     async def commit_all(
         self,
         proposals: Sequence[m.Proposal],
-        report: Callable[[m.Proposal, m.Result], None],
-        listener: m.Listener | None = None,
+        report: m.OnResult,
+        listener: m.Listener = m.NOBODY,
     ) -> None: ...
     async def decide(
         self,
         pause: m.Pause | str,
         decision: m.Decision,
-        listener: m.Listener | None = None,
-        detail: m.Detail = "steps",
+        listener: m.Listener = m.NOBODY,
     ) -> m.Result:
         """Proposes and commits in one turn on the thread."""
 
@@ -175,8 +168,7 @@ class Desk(Protocol):
         graph: str,
         value: Any,
         thread_id: str | None = None,
-        listener: m.Listener | None = None,
-        detail: m.Detail = "steps",
+        listener: m.Listener = m.NOBODY,
         *,
         handlers: Sequence[Handler] = (),
     ) -> m.Result:
@@ -192,8 +184,8 @@ class Desk(Protocol):
     async def dry_run(self) -> tuple[list[m.Pause], list[tuple[m.Entry, m.Judgement]]]:
         """What the rules make of the pauses now, and would have made of people's past decisions."""
 
-    def live(self, tell: Callable[[m.News], None]) -> Live: ...
-    async def automate(self, tell: Callable[[m.News], None], once: bool) -> str | None:
+    def live(self, tell: m.OnNews) -> Live: ...
+    async def automate(self, tell: m.OnNews, once: bool) -> str | None:
         """Applies rules and notifies, with no person. Gives the problem that it ended with."""
 
     def arrivals(self) -> AsyncIterator[m.Pause]: ...
@@ -214,12 +206,7 @@ def open_desk(
     from hitl_tui.local import LocalDesk
 
     found = settings.load(
-        db=None if db is None else str(db),
-        server=server,
-        graphs=[*map("=".join, graphs.items())] if isinstance(graphs, Mapping) else graphs or (),
-        config=None if config is None else str(config),
-        python=python,
-        read_only=read_only,
+        db=db, server=server, graphs=graphs, config=config, python=python, read_only=read_only
     )
     return LocalDesk(found, handlers)
 

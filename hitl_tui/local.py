@@ -1,7 +1,7 @@
 """The desk on this machine: the parts, put together as `interface.Desk`."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Self
 
@@ -12,17 +12,12 @@ from hitl_tui.desk.bulk import send_all
 from hitl_tui.desk.committing import Committing
 from hitl_tui.inbox.filters import Item, select_entries, select_items
 from hitl_tui.inbox.inbox import arrivals
-from hitl_tui.model import (
-    DeskInfo,
-    Entry,
-    Judgement,
-    Listener,
-    News,
-    Pause,
-    Proposal,
-    Refused,
-    Result,
-)
+from hitl_tui.model import OnNews
+from hitl_tui.model.decisions import Judgement
+from hitl_tui.model.errors import Refused
+from hitl_tui.model.pauses import Pause
+from hitl_tui.model.reports import DeskInfo
+from hitl_tui.model.results import NOBODY, Entry, Listener, OnResult, Proposal
 from hitl_tui.policy.handlers import Handler
 from hitl_tui.settings import Settings
 
@@ -47,16 +42,8 @@ class LocalDesk(Committing):
 
     @property
     def info(self) -> DeskInfo:
-        shown = {
-            name: getattr(self.settings, name) for name in ("read_only", "theme", "keys", "bell")
-        }
-        return DeskInfo(
-            database=self.backend.name,
-            settings_file=self.settings.file,
-            graphs=self.graphs.names,
-            is_running=bool(self.in_flight),
-            **shown,
-        )
+        own = {"database": self.backend.name, "graphs": self.graphs.names}
+        return DeskInfo(**vars(self.settings) | own, is_running=bool(self.in_flight))
 
     async def check(self, handlers: bool = True) -> None:
         await self.source.check()
@@ -87,23 +74,20 @@ class LocalDesk(Committing):
         return select_entries(await self.entries(thread_id), query)
 
     async def commit_all(
-        self,
-        proposals: Sequence[Proposal],
-        report: Callable[[Proposal, Result], None],
-        listener: Listener | None = None,
+        self, proposals: Sequence[Proposal], report: OnResult, listener: Listener = NOBODY
     ) -> None:
-        commit = partial(self.commit, listener=listener, detail="notes")
+        commit = partial(self.commit, listener=listener)
         await send_all(proposals, commit, report, self.settings.concurrency)
 
-    def live(self, tell: Callable[[News], None]) -> Loop:
+    def live(self, tell: OnNews) -> Loop:
         return Loop(self, tell, is_attended=True)
 
-    async def automate(self, tell: Callable[[News], None], once: bool) -> str | None:
+    async def automate(self, tell: OnNews, once: bool) -> str | None:
         self.require_writable()
         loop = Loop(self, tell, is_attended=False)
         if not (self.settings.notify.urls or self.judge.has_policy):
             raise Refused(
-                f"There is nothing to do: {self.settings.file} has no rules, handlers or [notify]."
+                f"Nothing to do: {self.settings.file} has no rules, handlers or [notify]."
             )
         await self._fill(loop)
         try:

@@ -16,10 +16,8 @@ def load(group: str) -> list[Any]:
         try:
             found.append(entry.load())
         except Exception as error:  # Going on without it could send a graph the wrong value.
-            raise Refused(
-                f"The plugin {entry.name} ({entry.value}) does not load: {error!r}. Mend it, or"
-                " uninstall its package."
-            ) from None
+            why = f"The plugin {entry.name} ({entry.value}) does not load: {error!r}."
+            raise Refused(f"{why} Fix it, or uninstall its package.") from None
     if not any(entry.value.startswith("hitl_tui.") for entry in entries):
         raise Refused("hitl-tui's own plugins are not registered. Install it again with pip.")
     return found

@@ -6,7 +6,6 @@ the text that the tests compare with.
 
 import asyncio
 import itertools
-import random
 import re
 import tempfile
 from pathlib import Path
@@ -47,7 +46,7 @@ async def take():
     with tempfile.TemporaryDirectory() as folder:
         async with demo.set_up(folder, None) as desk:
             desk.settings.operator, desk.settings.undo_seconds = "ada", 0
-            for graph, thread, value in itertools.islice(demo.runs(random.Random(7)), 11):
+            for graph, thread, value in itertools.islice(demo.runs(3652), 11):
                 await desk.start(graph, value, thread)
             for name, size, keys, ready in SCREENS:
                 app = HitlApp(desk)

@@ -6,17 +6,10 @@ from typing import Any
 
 from hitl_tui.desk.committing import Committing
 from hitl_tui.desk.outcome import brought_up_to_date
-from hitl_tui.model import (
-    Action,
-    Actor,
-    Detail,
-    Judgement,
-    Listener,
-    Pause,
-    Proposal,
-    Refused,
-    Result,
-)
+from hitl_tui.model.decisions import Action, Actor, Judgement
+from hitl_tui.model.errors import Refused
+from hitl_tui.model.pauses import Pause
+from hitl_tui.model.results import NOBODY, Listener, Proposal, Result
 from hitl_tui.policy.handlers import Handler
 from hitl_tui.runners.protocol import Job
 
@@ -33,15 +26,14 @@ async def start(
     graph: str,
     value: Any,
     thread_id: str | None = None,
-    listener: Listener | None = None,
-    detail: Detail = "steps",
+    listener: Listener = NOBODY,
     *,
     handlers: Sequence[Handler] = (),
 ) -> Result:
     await desk.freshness.ensure()
     await desk.judge.check()
     action, thread_id = Action(kind="start", value=value), thread_id or str(uuid.uuid4())
-    job = Job(graph=graph, thread_id=thread_id, action=action, detail=detail)
+    job = Job(graph=graph, thread_id=thread_id, action=action)
     result = await desk.start_run(job, listener)
     known: dict[str, Judgement] = {}
     while result.ok and result.pauses and (handlers or desk.judge.has_policy):
@@ -59,7 +51,7 @@ async def start(
             return brought_up_to_date(result, thread, pauses)
         known[pause.id] = judgement = known[pause.id].but(decision=None)
         try:
-            step = await desk.commit(*by_rule(desk, pause), listener=listener, detail=detail)
+            step = await desk.commit(*by_rule(desk, pause), listener=listener)
             result = step.but(ran=result.ran + step.ran)
         except Refused as error:  # A `watch` with the same rules may have come first.
             known[pause.id] = judgement.but(why=f"{judgement.by}: {error}")

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from hitl_tui.desk.proposing import Proposing
 from hitl_tui.inbox.inbox import Inbox
-from hitl_tui.model import Judgement, Pause, Refused, Result
+from hitl_tui.model import NOTHING_SENT, Judgement, Pause, Refused, Result
 
 CHECK_SECONDS = 1.0  # how often an idle desk looks for changed files
 FIRST_RETRY, LONGEST_RETRY = 2, 60  # in seconds, after a refusal or a failure to load
@@ -84,19 +84,18 @@ class Autopilot:
         looked_before, self._looked_at = self._looked_at, now
         if not self._is_due():
             return []
-        seen, items, due = (inbox.version, judge.version), inbox.items[:], []
+        version, items, due = judge.version, inbox.items[:], []
         for item in items:
             known = self._known.get(_key(item.pause))
-            is_current = (
-                known and known.version == judge.version and (known.review_at or NEVER) > now
-            )
+            is_current = known and known.version == version and (known.review_at or NEVER) > now
             if not (is_current or (known and item.id in self._in_flight)):
                 due.append(item)
             elif item.pause.judgement is not known:
                 item.pause = item.pause.but(judgement=known)
         new = {item.pause.stored.fingerprint for item in due} - self._fingerprints
         arrivals = dict.fromkeys(new, looked_before) if looked_before else {}
-        self._seen = seen  # Before the wait, so that a report which comes meanwhile can reset it.
+        # This is set before the wait, so that a report which comes meanwhile can reset it.
+        self._seen = inbox.version, version
         self.judged = await judge.judge([i.pause for i in due], keep=keep, arrivals=arrivals)
         for item, pause in zip(due, self.judged, strict=True):
             item.pause, self._known[_key(pause)] = pause, pause.judgement or Judgement()
@@ -123,7 +122,7 @@ class Autopilot:
         """The result is None for a decision that was dropped, as when its bulk is cancelled."""
         self._in_flight.discard(pause.id)
         judgement = self._known.get(_key(pause))
-        if judgement is None or (result and result.outcome not in ("refused", "stale")):
+        if judgement is None or (result and result.outcome not in NOTHING_SENT):
             self._refusals.pop(pause.id, None)
             return
         if result:

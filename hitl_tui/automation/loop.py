@@ -1,7 +1,6 @@
 """The loop of both the app and `watch`: it keeps the inbox live, applies rules, and notifies."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 
 from hitl_tui.automation.auto_continue import by_rule, start
@@ -11,12 +10,12 @@ from hitl_tui.desk.committing import Committing
 from hitl_tui.desk.outcome import refusal
 from hitl_tui.inbox.inbox import POLL_SECONDS, Inbox
 from hitl_tui.inbox.outbox import Outbox
-from hitl_tui.model import News, Notice, Pause, Proposal, Refused, Result
+from hitl_tui.model import Notice, OnNews, Pause, Proposal, Refused, Result
 from hitl_tui.model.text import count
 
 
 class Loop:
-    def __init__(self, desk: Committing, tell: Callable[[News], None], is_attended: bool) -> None:
+    def __init__(self, desk: Committing, tell: OnNews, is_attended: bool) -> None:
         """If a person attends, they are asked about the backlog, and nobody is notified."""
         self._desk, self._tell = desk, tell
         self.inbox = Inbox(desk, lambda: tell(None))
@@ -35,9 +34,7 @@ class Loop:
 
     async def run(self) -> None:
         """Until it is cancelled. The inbox has a task of its own, as a handler may be slow."""
-        tasks = [
-            asyncio.ensure_future(each) for each in (self.inbox.watch(), self._keep_stepping())
-        ]
+        tasks = [*map(asyncio.ensure_future, (self.inbox.watch(), self._keep_stepping()))]
         try:
             await asyncio.gather(*tasks)
         finally:
@@ -88,11 +85,9 @@ class Loop:
             self._tell(Notice(text="Live again."))
 
     def _report(self, proposal: Proposal, result: Result | None) -> None:
-        self.rules.report(proposal.pause, result)
+        self.rules.report(pause := proposal.pause, result)
         if result:
-            self._tell(
-                Notice(text=masked_summary(proposal.pause), pause=proposal.pause, result=result)
-            )
+            self._tell(Notice(text=masked_summary(pause), pause=pause, result=result))
 
     def _for_people(self) -> list[Pause]:
         pauses = self.inbox.pauses()

@@ -17,6 +17,7 @@ from hitl_tui.model import Pause, Refused
 from hitl_tui.model.redact import masked, masked_text
 from hitl_tui.model.text import age, count, one_line
 
+Say = Callable[[str], None]
 LONGEST_BACKOFF, TURN_SECONDS = 60, 0.5
 ONE_BY_ONE, PER_DIGEST = 10, 20  # a backlog goes out as a few lists, not as a flood
 
@@ -24,9 +25,9 @@ ONE_BY_ONE, PER_DIGEST = 10, 20  # a backlog goes out as a few lists, not as a f
 class People:
     """All who are to be told, as the settings now have it."""
 
-    def __init__(self, desk: Proposing, complain: Callable[[str], None]) -> None:
-        self._desk, self._complain = desk, complain
-        self._notifiers, self._version = _notifiers(desk, complain), desk.judge.version
+    def __init__(self, desk: Proposing, say: Say) -> None:
+        self._desk, self._say = desk, say
+        self._notifiers, self._version = _notifiers(desk, say), desk.judge.version
         self._telling: dict[Notifier, asyncio.Future[None]] = {}
 
     async def tell(self, pauses: Callable[[], list[Pause]]) -> None:
@@ -37,9 +38,9 @@ class People:
         if self._version != self._desk.judge.version:
             self._version = self._desk.judge.version
             try:
-                self._notifiers = _notifiers(self._desk, self._complain)
+                self._notifiers = _notifiers(self._desk, self._say)
             except Refused as error:
-                self._complain(f"{error} The earlier notifiers are kept.")
+                self._say(f"{error} The earlier notifiers are kept.")
         for notifier, turn in list(self._telling.items()):
             if turn.done():
                 self._telling.pop(notifier).result()
@@ -50,7 +51,7 @@ class People:
         try:
             await notifier.tell(pauses)
         except Refused as error:
-            self._complain(str(error))
+            self._say(str(error))
         await asyncio.sleep(TURN_SECONDS)
 
     def stop(self) -> None:
@@ -58,16 +59,14 @@ class People:
             turn.cancel()
 
 
-def _notifiers(desk: Proposing, complain: Callable[[str], None]) -> list["Notifier"]:
+def _notifiers(desk: Proposing, say: Say) -> list["Notifier"]:
     urls = desk.settings.notify.urls
     if not urls:
         return []
     try:
         import apprise
     except ImportError:
-        raise Refused(
-            "Notifications need Apprise: install hitl-tui with its `notify` extra."
-        ) from None
+        raise Refused("Notifications need hitl-tui's `notify` extra to be installed.") from None
     logging.getLogger("apprise").disabled = True  # its messages can hold a URL's token
     found = []
     for number, url in enumerate(urls, 1):
@@ -78,17 +77,15 @@ def _notifiers(desk: Proposing, complain: Callable[[str], None]) -> list["Notifi
         service = apprise.Apprise()
         if not service.add(Template(url).safe_substitute(variables)):
             raise Refused(f"{place}: Apprise does not know this kind of URL, or it is incomplete.")
-        found.append(Notifier(desk, service, url, number, complain))
+        found.append(Notifier(desk, service, url, number, say))
     return found
 
 
 class Notifier:
     """One URL. Each has its own turn, so one that is down holds up no other."""
 
-    def __init__(
-        self, desk: Proposing, service: Any, url: str, number: int, complain: Callable[[str], None]
-    ) -> None:
-        self._desk, self._service, self._number, self._complain = desk, service, number, complain
+    def __init__(self, desk: Proposing, service: Any, url: str, number: int, say: Say) -> None:
+        self._desk, self._service, self._number, self._say = desk, service, number, say
         self._name = f"notified {hashlib.sha256(url.encode()).hexdigest()[:12]}"
         self._told: set[tuple[str, str, str]] = set()
         self._backoff, self._not_before = 0.0, 0.0
@@ -98,9 +95,8 @@ class Notifier:
         for pause in pauses:
             is_overdue = overdue and (now - pause.paused_at).total_seconds() >= overdue
             stage = "Overdue" if is_overdue else "Waiting"
-            found[
-                pause.thread_id, pause.stored.fingerprint, f"{self._name} {pause.kind} {stage}"
-            ] = stage, pause
+            name = f"{self._name} {pause.kind} {stage}"
+            found[pause.thread_id, pause.stored.fingerprint, name] = stage, pause
         return found
 
     async def tell(self, pauses: Sequence[Pause]) -> None:
@@ -109,9 +105,8 @@ class Notifier:
         if len(self._told) == len(due) or time.monotonic() < self._not_before:
             return None
         journal = self._desk.journal
-        async with journal.claim(
-            f"\x01{self._name}", self._desk.settings.who
-        ):  # other watchers take turns with us
+        # Other watchers take turns with us, through a claim on a name that no thread has.
+        async with journal.claim(f"\x01{self._name}", self._desk.settings.who):
             records = await journal.records({key[0] for key in due.keys() - self._told})
             self._told |= {k for k in due if k[0] in records and k[1:] in records[k[0]].notes}
             keys = [key for key in due if key not in self._told]
@@ -120,13 +115,10 @@ class Notifier:
                 if not await asyncio.to_thread(self._send, [due[key] for key in batch]):
                     self._backoff = min(max(2 * self._backoff, 1), LONGEST_BACKOFF)
                     self._not_before = time.monotonic() + self._backoff
-                    return self._complain(
-                        f"Notifier {self._number} is down. It will be tried again."
-                    )
+                    return self._say(f"Notifier {self._number} is down. It will be tried again.")
                 self._backoff = 0
                 self._told.update(batch)
                 await journal.note(*((*key, "") for key in batch))
-        return None
 
     def _send(self, batch: list[tuple[str, Pause]]) -> bool:
         body = "\n\n".join(

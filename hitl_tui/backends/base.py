@@ -39,7 +39,5 @@ def locate(settings: Settings) -> tuple[type[Backend], str]:
     for kind in plugins.load("hitl_tui.backends"):
         if address := kind.address_of(settings.db, settings.db_folder):
             return kind, address
-    raise Refused(
-        f"{settings.db.partition('://')[0]}:// databases are not supported. Give a SQLite file, or"
-        " a postgresql:// URL."
-    )
+    scheme = settings.db.partition("://")[0]
+    raise Refused(f"{scheme}:// is not supported. Give a SQLite file or a postgresql:// URL.")

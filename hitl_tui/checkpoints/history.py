@@ -1,24 +1,27 @@
 """A thread's past: its checkpoints, and the answers that a node was given."""
 
-from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from hitl_tui.checkpoints.decode import Unreadable, plain
-from hitl_tui.checkpoints.rows import NO_TASK, Reader, WriteRow
+from hitl_tui.checkpoints.names import NO_TASK, PULL
+from hitl_tui.checkpoints.rows import Reader, WriteRow
 from hitl_tui.checkpoints.snapshot import Snapshot
-from hitl_tui.checkpoints.tasks import PULL, read_tasks
+from hitl_tui.checkpoints.tasks import read_tasks
 from hitl_tui.checkpoints.waiting import read_thread
 from hitl_tui.model import Checkpoint, Footprint
 from hitl_tui.model.redact import masked_text
 from hitl_tui.model.text import to_json
 
+Answers = list[tuple[str, int]]  # Each answer as JSON, and how often it was given.
+IsSameGraph = Callable[[Footprint], bool]
+
 
 def read_history(reader: Reader, thread_id: str, subgraphs: bool, last: int) -> list[Checkpoint]:
     history: dict[str, Checkpoint] = {}
-    snapshots = [
-        Snapshot(reader, row) for row in reader.rows.checkpoints(thread_id, subgraphs, last)
-    ]
+    rows = reader.rows.checkpoints(thread_id, subgraphs, last)
+    snapshots = [Snapshot(reader, row) for row in rows]
     completed = {s.row.parent_id for s in snapshots if s.metadata.get("source") == "loop"}
     for snapshot in snapshots:
         row = snapshot.row
@@ -57,10 +60,8 @@ def _is_one_node(writes: list[WriteRow]) -> bool:
     return len(paths) == 1 and paths.pop().startswith(f"~{PULL}, ")
 
 
-def past_answers(
-    reader: Reader, node: str, slot: int, same_graph: Callable[[Footprint], bool]
-) -> list[tuple[str, int]]:
-    """Answers, as JSON, that this node took without failing; the most frequent first."""
+def past_answers(reader: Reader, node: str, slot: int, same_graph: IsSameGraph) -> Answers:
+    """The answers that this node took without failing, the most frequent first."""
     found: Counter[str] = Counter()
     for row in reader.rows.answered(node, limit=200):
         heads = reader.rows.heads([row.thread_id])
@@ -74,3 +75,33 @@ def past_answers(
                 except Unreadable:
                     continue
     return found.most_common(5)
+
+
+class Child(NamedTuple):
+    """A root checkpoint, and what its metadata says of who wrote it."""
+
+    thread_id: str
+    parent_id: str
+    source: str | None
+    is_stop: bool
+    entry: Any  # the id of the journal entry whose run wrote it, if the run was ours
+
+
+def contested(children: Iterable[Child]) -> set[tuple[str, str]]:
+    """The (thread, checkpoint) pairs from which a run went on that had a rival at some step.
+
+    `children` are oldest first. A fork or a state edit is no rival, but a stop is.
+    """
+    began_at: dict[tuple[str, Any], str] = {}
+    by_parent: dict[tuple[str, str], list[Child]] = defaultdict(list)
+    for child in children:
+        began_at.setdefault((child.thread_id, child.entry), child.parent_id)
+        if child.source == "loop" or child.is_stop:
+            by_parent[child.thread_id, child.parent_id].append(child)
+    found = set()
+    for (thread, parent), rivals in by_parent.items():
+        if len(rivals) > 1 and not all(rival.is_stop for rival in rivals):
+            found.add((thread, parent))
+            # The application may have joined in some steps after the decision.
+            found |= {(thread, began_at[thread, rival.entry]) for rival in rivals if rival.entry}
+    return found

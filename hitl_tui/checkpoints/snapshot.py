@@ -6,20 +6,19 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from hitl_tui.checkpoints.decode import TRANSCRIPT, Locked, Packed, Unreadable, plain, unpack
-from hitl_tui.checkpoints.rows import (
+from hitl_tui.checkpoints.names import (
     CONTROL,
     INNER_STATE,
     NO_TASK,
     OURS,
     SENDS,
     START,
+    TRIGGERS,
     WRITTEN_AT,
-    CheckpointRow,
-    Reader,
 )
+from hitl_tui.checkpoints.rows import CheckpointRow, Reader
 from hitl_tui.model import State, task_key
 
-TRIGGERS = ("branch:", "join:", "start:", SENDS, START)
 UUID_EPOCH = datetime(1582, 10, 15, tzinfo=UTC)
 
 

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapp
 from typing import Any, Protocol, TypeVar
 
 from hitl_tui.checkpoints.finished import Finished
-from hitl_tui.checkpoints.history import past_answers, read_history
+from hitl_tui.checkpoints.history import Answers, IsSameGraph, past_answers, read_history
 from hitl_tui.checkpoints.rows import HeadKey, Reader
 from hitl_tui.checkpoints.snapshot import Snapshot, state_of
 from hitl_tui.checkpoints.waiting import has_finished, read_thread, thread_at
-from hitl_tui.model import Checkpoint, Footprint, State, StoredThread, Thread
+from hitl_tui.model import Checkpoint, History, State, StoredThread, Thread
 
 T = TypeVar("T")
 Unlocker = Callable[[str, bytes], Awaitable[bytes | None]]
@@ -45,19 +45,17 @@ class Source(Protocol):
 
     async def thread_ids(self) -> list[str]: ...
 
-    async def history(
-        self, thread_id: str, subgraphs: bool, last: int = -1
-    ) -> list[Checkpoint]: ...
+    async def history(self, thread_id: str, subgraphs: bool, last: int = -1) -> History: ...
 
     async def states(self, places: list[tuple[str, str, bool]]) -> list[tuple[str, State] | None]:
         """For each (thread, checkpoint, whether it is the head): its namespace and its state."""
 
-    async def past_answers(
-        self, node: str, slot: int, same_graph: Callable[[Footprint], bool]
-    ) -> list[tuple[str, int]]: ...
+    async def past_answers(self, node: str, slot: int, same_graph: IsSameGraph) -> Answers:
+        return []
 
     async def run_twice(self, steps: list[tuple[str, str]]) -> set[tuple[str, str]]:
         """Those (thread, checkpoint) pairs from which two runs went on, neither being a fork."""
+        return set()
 
 
 class RowSource(Source):
@@ -135,22 +133,17 @@ class RowSource(Source):
         return await self._query(lambda rows: rows.thread_ids()) or []
 
     async def history(self, thread_id: str, subgraphs: bool, last: int = -1) -> list[Checkpoint]:
-        return (
-            await self._read(lambda reader: read_history(reader, thread_id, subgraphs, last)) or []
-        )
+        return await self._read(lambda r: read_history(r, thread_id, subgraphs, last)) or []
 
     async def states(self, places: list[tuple[str, str, bool]]) -> list[tuple[str, State] | None]:
         def one(reader: Reader, thread_id: str, id: str, is_head: bool) -> tuple[str, State] | None:
             row = reader.rows.checkpoint(thread_id, None, id)
             return (row.ns, state_of(reader, Snapshot(reader, row), is_head)) if row else None
 
-        return await self._read(lambda r: [one(r, *place) for place in places]) or [None] * len(
-            places
-        )
+        found = await self._read(lambda reader: [one(reader, *place) for place in places])
+        return found or [None] * len(places)
 
-    async def past_answers(
-        self, node: str, slot: int, same_graph: Callable[[Footprint], bool]
-    ) -> list[tuple[str, int]]:
+    async def past_answers(self, node: str, slot: int, same_graph: IsSameGraph) -> Answers:
         return await self._read(lambda reader: past_answers(reader, node, slot, same_graph)) or []
 
     async def run_twice(self, steps: list[tuple[str, str]]) -> set[tuple[str, str]]:

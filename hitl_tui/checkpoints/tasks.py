@@ -10,25 +10,24 @@ from uuid import UUID, uuid5
 from xxhash import xxh3_128_hexdigest
 
 from hitl_tui.checkpoints.decode import Unreadable, plain
-from hitl_tui.checkpoints.rows import (
+from hitl_tui.checkpoints.names import (
     CONTROL,
     ERROR,
     HANDLED,
     INTERRUPT,
     NO_TASK,
+    PULL,
+    PUSH,
     RESUME,
     START,
     TOOL_RESULTS,
-    Reader,
-    WriteRow,
 )
+from hitl_tui.checkpoints.rows import Reader, WriteRow
 from hitl_tui.checkpoints.snapshot import Next, Snapshot
 from hitl_tui.model import Task
 
-PULL, PUSH = "__pregel_pull", "__pregel_push"
-_ROOT_OF_PATH = re.compile(
-    rf"~{PULL}, (.*?)(?:, node_error_handler)?(?:, \d{{10}})*$|~{PUSH}, (\d+)"
-)
+_NODE_PATH = rf"~{PULL}, (.*?)(?:, node_error_handler)?(?:, \d{{10}})*$"
+_ROOT_OF_PATH = re.compile(rf"{_NODE_PATH}|~{PUSH}, (\d+)")
 
 
 class Question(NamedTuple):
@@ -144,9 +143,8 @@ def read_tasks(reader: Reader, snapshot: Snapshot, writes: list[WriteRow]) -> li
     started = {task.next.name for task in tasks.values() if task.next}
     idle = [TaskRows(node=n.node, next=n) for name, n in waiting.items() if name not in started]
     order = {name: number for number, name in enumerate(waiting)}
-    return sorted(
-        [*tasks.values(), *idle], key=lambda t: order.get(t.next.name, 0) if t.next else 0
-    )
+    found = [*tasks.values(), *idle]
+    return sorted(found, key=lambda task: order.get(task.next.name, 0) if task.next else 0)
 
 
 def scope_of(ns: str, node: str, task_id: str) -> str:
@@ -207,11 +205,8 @@ def possible_ids(snapshot: Snapshot, task: Next) -> Iterator[str]:
     ns = f"{snapshot.row.ns}|{task.node}" if snapshot.row.ns else task.node
     parts = [ns, str(snapshot.step + 1), task.node, PULL if task.send is None else PUSH]
     triggers = [START] if task.node == START else [f"branch:to:{task.node}"]
-    triggers += sorted(
-        channel
-        for channel in map(str, snapshot.versions)
-        if channel.startswith("join:") and channel.endswith(f":{task.node}")
-    )
+    joins = (channel for channel in map(str, snapshot.versions) if channel.startswith("join:"))
+    triggers += sorted(channel for channel in joins if channel.endswith(f":{task.node}"))
     last = triggers if task.send is None else [str(task.send)]
     yield str(UUID(xxh3_128_hexdigest(checkpoint.bytes + _bytes("".join(parts + last)))))
     for ending in ([t] for t in triggers) if task.send is None else last:

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from typing import Any
 
-from hitl_tui.checkpoints.rows import (
+from hitl_tui.checkpoints.names import (
     BOOKKEEPING,
     CONTROL,
     ENTRY,
@@ -14,15 +14,17 @@ from hitl_tui.checkpoints.rows import (
     REJECTED,
     RESUME,
     START,
-    CheckpointRow,
-    Reader,
+    TRIGGERS,
 )
-from hitl_tui.checkpoints.snapshot import TRIGGERS, Next, Snapshot
+from hitl_tui.checkpoints.rows import CheckpointRow, Reader
+from hitl_tui.checkpoints.snapshot import Next, Snapshot
 from hitl_tui.checkpoints.tasks import Question, TaskRows, possible_ids, read_tasks
 from hitl_tui.model import Doubt, Footprint, Kind, StoredPause, StoredThread, Task
 from hitl_tui.model.redact import masked, masked_text
 
 TAKES_NO_ANSWER = "placeholder-id"  # the id of a `raise NodeInterrupt`
+Pauses = list[StoredPause]
+Subgraphs = dict[int, list[Snapshot]]  # By the `id()` of the task that began them.
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -49,9 +51,8 @@ def thread_at(reader: Reader, head: Snapshot) -> StoredThread:
     first_version = next(iter(head.versions.values()), "")
     is_javascript = row.type in ("json", "jsonb") and isinstance(first_version, int)
     footprint = _footprint(head.graph, tuple(nodes), tuple(head.versions), is_javascript)
-    return StoredThread(
-        row.thread_id, row.id, head.created_at, head.step, footprint, status, pauses
-    )
+    at = head.created_at
+    return StoredThread(row.thread_id, row.id, at, head.step, footprint, status, pauses)
 
 
 @lru_cache(maxsize=1024)  # The threads of one graph share a few footprints.
@@ -70,6 +71,11 @@ def _next_by_parent(reader: Reader, row: CheckpointRow) -> list[Next]:
     return [Next(c.removeprefix(prefix)) for c in dict.fromkeys(channels) if c.startswith(prefix)]
 
 
+def shown_metadata(metadata: dict[str, Any], leave_out: Container[str] = ()) -> dict[str, Any]:
+    scalars = ((k, v) for k, v in metadata.items() if isinstance(v, str | int | float))
+    return {key: masked(value, key) for key, value in scalars if key not in leave_out}
+
+
 def digest(*parts: Any) -> str:
     return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
 
@@ -81,15 +87,11 @@ class _Walk:
         self.reader, self.head = reader, head
         inner = reader.rows.subgraph_heads(head.row) if head.row.has_subgraphs else ()
         self.subgraphs = [Snapshot(reader, row) for row in inner]
-        self.metadata = {
-            key: masked(value, key)
-            for key, value in head.metadata.items()
-            if key not in BOOKKEEPING and isinstance(value, str | int | float)
-        }
+        self.metadata = shown_metadata(head.metadata, leave_out=BOOKKEEPING)
         self.next: list[str] = []
         self.edits = ""
 
-    def pauses(self) -> list[StoredPause]:
+    def pauses(self) -> Pauses:
         return list(self._level(self.head, []))
 
     def _level(self, level: Snapshot, within: list[Task]) -> Iterator[StoredPause]:
@@ -108,7 +110,7 @@ class _Walk:
         # The application stores its answer just before the node runs again. Python does so only
         # for an answer that names no interrupt, and JavaScript also under the interrupt's id.
         answers = {w.task_id: n for n, w in enumerate(writes) if w.channel == RESUME}
-        found: list[StoredPause] = []
+        found: Pauses = []
         idle: list[TaskRows] = []
         for task in nodes:
             if task.finished or (task.handled and any(map(_is_error_handler, tasks))):
@@ -134,10 +136,10 @@ class _Walk:
         level: Snapshot,
         task: TaskRows,
         calls: list[TaskRows],
-        inner: dict[int, list[Snapshot]],
+        inner: Subgraphs,
         within: list[Task],
     ) -> Iterator[StoredPause]:
-        below: list[StoredPause] = []
+        below: Pauses = []
         inside = [*within, task.as_task(level)] if calls or id(task) in inner else within
         has_unsaved_call = False
         for subgraph in inner.get(id(task), ()):
@@ -150,12 +152,9 @@ class _Walk:
             deeper = [other for other in calls if other is not call and _is_under(other, call)]
             is_direct = not any(o is not call and _is_under(call, o) for o in calls)
             if is_direct and not call.finished:
-                below += [
-                    pause
-                    for pause in self._task(level, call, deeper, inner, inside)
-                    # A @task's failure that did not come out of its caller was caught there.
-                    if pause.kind != "failed" or _came_out(pause.error, task)
-                ]
+                found = self._task(level, call, deeper, inner, inside)
+                # If a @task's error did not come out of its caller, the caller caught it.
+                below += [p for p in found if p.kind != "failed" or _came_out(p.error, task)]
         if task.just_failed:  # then nothing is running in there
             below = [pause for pause in below if pause.kind != "unfinished"]
 
@@ -169,13 +168,10 @@ class _Walk:
             own.append(self._pause("failed", level, within, [task], *questions[:1]))
         elif task.problem and not (own or below):
             own.append(self._pause("question", level, within, [task]))
-        yield from (
-            _doubted(below + own, "earlier call unsaved") if has_unsaved_call else below + own
-        )
+        pauses = below + own
+        yield from _doubted(pauses, "earlier call unsaved") if has_unsaved_call else pauses
 
-    def _has_ended_unsaved(
-        self, subgraph: Snapshot, pauses: list[StoredPause], caller: TaskRows
-    ) -> bool:
+    def _has_ended_unsaved(self, subgraph: Snapshot, pauses: Pauses, caller: TaskRows) -> bool:
         """Under durability="exit", a subgraph that is answered and ends keeps its question's rows.
 
         The sign is that its caller has gone on, to fail or to ask something else.
@@ -187,9 +183,8 @@ class _Walk:
             return False
         return self._step_before(subgraph) is None
 
-    def _subgraphs_of(self, level: Snapshot, tasks: list[TaskRows]) -> dict[int, list[Snapshot]]:
-        """The subgraph runs that each task began, by the task's `id()`."""
-        found: dict[int, list[Snapshot]] = {}
+    def _subgraphs_of(self, level: Snapshot, tasks: list[TaskRows]) -> Subgraphs:
+        found: Subgraphs = {}
         by_id = {task.id: task for task in tasks if task.id} if self.subgraphs else {}
         for subgraph in self.subgraphs:
             parents = subgraph.metadata.get("parents")
@@ -257,7 +252,7 @@ class _Walk:
         )
 
 
-def _doubted(pauses: list[StoredPause], doubt: Doubt) -> list[StoredPause]:
+def _doubted(pauses: Pauses, doubt: Doubt) -> Pauses:
     return [pause.but(doubt=doubt) for pause in pauses]
 
 
@@ -274,11 +269,8 @@ def _is_error_handler(task: TaskRows) -> bool:
 def _own_questions(task: TaskRows, calls: list[TaskRows], has_subgraph: bool) -> list[Question]:
     """Every enclosing task repeats a question, and keeps the copy after it is answered."""
     copied = {question.id for call in calls for question in call.questions}
-    return [
-        question
-        for question in task.questions
-        if task.slot_of(question) is not None or not (has_subgraph or question.id in copied)
-    ]
+    passed_up = {q.id for q in task.questions if has_subgraph or q.id in copied}
+    return [q for q in task.questions if task.slot_of(q) is not None or q.id not in passed_up]
 
 
 def _is_relayed(task: TaskRows, question: Question) -> bool:
@@ -287,9 +279,8 @@ def _is_relayed(task: TaskRows, question: Question) -> bool:
 
 def _came_out(error: str | None, caller: TaskRows) -> bool:
     """In JavaScript, a call's failure aborts its caller."""
-    return caller.just_failed and (
-        masked_text(caller.error or "") == error or str(caller.error).startswith("AbortError")
-    )
+    own = masked_text(caller.error or "")
+    return caller.just_failed and (own == error or own.startswith("AbortError"))
 
 
 def _is_stuck(task: TaskRows, question: Question) -> bool:
@@ -324,9 +315,8 @@ def _split_entrypoint(tasks: list[TaskRows]) -> tuple[list[TaskRows], list[TaskR
 
 
 def _repeats_a_call(task: TaskRows, tasks: list[TaskRows]) -> bool:
-    return any(
-        other.asked_at < task.asked_at and other.question_ids & task.question_ids for other in tasks
-    )
+    earlier = (other for other in tasks if other.asked_at < task.asked_at)
+    return any(other.question_ids & task.question_ids for other in earlier)
 
 
 def _unnamed(level: Snapshot, tasks: list[TaskRows], node: str, task_id: str) -> TaskRows | None:

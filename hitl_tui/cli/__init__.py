@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from hitl_tui.cli import browse, decide, other
+from hitl_tui.cli import browse, decide, other, watching
 from hitl_tui.cli.arguments import CheckedGroup, private_arguments
 from hitl_tui.cli.common import common_options, given_desk
 
@@ -33,7 +33,7 @@ def cli(context: click.Context) -> None:
         other.open_app(given_desk)
 
 
-for module in (browse, decide, other):
+for module in (browse, decide, other, watching):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

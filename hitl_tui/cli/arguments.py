@@ -11,6 +11,7 @@ import click
 
 from hitl_tui.model.redact import without_password
 
+Given = tuple[click.Option, Any]
 HIDDEN = "HITL_TUI_ARGUMENTS"
 
 
@@ -53,9 +54,7 @@ class CheckedGroup(click.Group):
             raise click.UsageError(without_password(error.format_message()), error.ctx) from None
 
 
-def _options_given(
-    command: click.Command, args: list[str]
-) -> tuple[list[tuple[click.Option, Any]], list[str]]:
+def _options_given(command: click.Command, args: list[str]) -> tuple[list[Given], list[str]]:
     """Every value of the options that take only one, and the words that are not options."""
     options = [copy.copy(each) for each in command.params if isinstance(each, click.Option)]
     single = [option for option in options if not option.multiple]

@@ -1,12 +1,14 @@
 """The commands that only look."""
 
+from collections.abc import Sequence
+
 import click
 
 from hitl_tui.cli import output
 from hitl_tui.cli.common import desk_command, json_option
 from hitl_tui.interface import Desk
-from hitl_tui.model import IN_MEMORY, Refused
-from hitl_tui.model.text import age, brief, visible
+from hitl_tui.model import IN_MEMORY, Checkpoint, Entry, Pause, Refused, Thread
+from hitl_tui.model.text import age, brief, local_time, visible
 
 
 @desk_command("list")
@@ -21,20 +23,13 @@ async def list_pauses(desk: Desk, filter: tuple[str, ...], sort: str, as_json: b
       graph:refund  node:review  kind:failed  tool:write_*  thread:order-7
       age:>4h  age:<15m  meta.user:ada  is:archived  !kind:unfinished
     """
-
     pauses = await desk.pauses(query=" ".join(filter))
     if sort == "graph":
         pauses.sort(key=lambda pause: pause.graph or "")
     if as_json:
         output.print_json([output.pause_json(pause) for pause in pauses])
     elif pauses:
-        output.print_table(
-            ("ID", "AGE", "GRAPH", "THREAD", "KIND", "REQUEST"),
-            (
-                (p.id, age(p.paused_at), p.graph or "-", p.thread_id, p.kind, p.summary)
-                for p in pauses
-            ),
-        )
+        output.print_table("ID AGE GRAPH THREAD KIND REQUEST", pauses, _pause_row)
     elif filter:
         click.echo(visible(f"Nothing in {desk.info.database} matches."))
     else:
@@ -55,15 +50,11 @@ async def show(desk: Desk, id: str, as_json: bool) -> None:
 @json_option
 async def threads(desk: Desk, as_json: bool) -> None:
     """Every thread with its status, the latest last."""
-
     found = sorted(await desk.threads(), key=lambda thread: thread.updated_at)
     if as_json:
         output.print_json([*map(output.thread_json, found)])
     else:
-        output.print_table(
-            ("AGE", "GRAPH", "STATUS", "STEP", "THREAD"),
-            ((age(t.updated_at), t.graph or "-", t.status, str(t.step), t.id) for t in found),
-        )
+        output.print_table("AGE GRAPH STATUS STEP THREAD", found, _thread_row)
 
 
 @desk_command("history")
@@ -72,25 +63,11 @@ async def threads(desk: Desk, as_json: bool) -> None:
 @json_option
 async def history(desk: Desk, thread: str, subgraphs: bool, as_json: bool) -> None:
     """A thread's checkpoints, oldest first. Nothing is executed."""
-
     checkpoints = await desk.history(thread, subgraphs)
     if as_json:
         output.print_json([*map(output.checkpoint_json, checkpoints)])
-        return
-    output.print_table(
-        ("CHECKPOINT", "STEP", "TIME", "RAN", "NEXT", "NOTE"),
-        (
-            (
-                c.checkpoint_id,
-                "  " * bool(c.ns) + str(c.step),
-                output.local_time(c.created_at),
-                ", ".join(c.ran) or f"({c.source})",
-                ", ".join(c.next) or "-",
-                c.problem or "; ".join([*(f"asked {brief(v, 80)}" for v in c.asked), *c.errors]),
-            )
-            for c in checkpoints
-        ),
-    )
+    else:
+        output.print_table("CHECKPOINT STEP TIME RAN NEXT NOTE", checkpoints, _checkpoint_row)
 
 
 @desk_command("state")
@@ -121,24 +98,28 @@ async def log(desk: Desk, filter: tuple[str, ...], thread: str | None, as_json: 
       by:ada  decision:reject  outcome:failed  graph:refund  node:review
       thread:order-7  age:<1d
     """
-    from hitl_tui.render.results import sent_in_brief
-
     await desk.check(handlers=False)
     entries = await desk.log(thread, " ".join(filter))
     if as_json:
         output.print_json([output.entry_json(entry) for entry in entries])
-        return
-    output.print_table(
-        ("TIME", "BY", "DECISION", "THREAD", "OUTCOME", "SENT"),
-        (
-            (
-                output.local_time(e.at),
-                e.by,
-                e.decision,
-                e.thread_id,
-                e.outcome or "",
-                f"{sent_in_brief(e)}  {e.message}".rstrip(),
-            )
-            for e in entries
-        ),
-    )
+    else:
+        output.print_table("TIME BY DECISION THREAD OUTCOME SENT", entries, _entry_row)
+
+
+def _pause_row(p: Pause) -> Sequence[str]:
+    return p.id, age(p.paused_at), p.graph or "-", p.thread_id, p.kind, p.summary
+
+
+def _thread_row(t: Thread) -> Sequence[str]:
+    return age(t.updated_at), t.graph or "-", t.status, str(t.step), t.id
+
+
+def _checkpoint_row(c: Checkpoint) -> Sequence[str]:
+    step, ran = f"  {c.step}" if c.ns else str(c.step), ", ".join(c.ran) or f"({c.source})"
+    note = c.problem or "; ".join([*(f"asked {brief(v, 80)}" for v in c.asked), *c.errors])
+    return c.checkpoint_id, step, local_time(c.created_at), ran, ", ".join(c.next) or "-", note
+
+
+def _entry_row(e: Entry) -> Sequence[str]:
+    sent = f"{e.sent}  {e.message}".rstrip()
+    return local_time(e.at), e.by, e.decision, e.thread_id, e.outcome or "", sent

@@ -1,11 +1,11 @@
 """What all commands share: the global options, a desk, and errors without tracebacks."""
 
 import asyncio
-import functools
 import shlex
 import signal
 import sys
 from collections.abc import Awaitable, Callable
+from functools import partial, wraps
 from typing import Any, NoReturn, TypeVar
 
 import click
@@ -17,6 +17,8 @@ from hitl_tui.model.text import MAX_TYPED_BYTES, check_value, parse_json, path_o
 from hitl_tui.render.hints import FOR_COMMANDS, with_hint
 
 F = TypeVar("F", bound=Callable[..., Any])
+Status = Awaitable[int | None]  # A command may return its exit status.
+flag = partial(click.option, is_flag=True)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
@@ -30,26 +32,16 @@ def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
 
 def common_options(command: F) -> F:
     """They work before and after a command's name."""
-    option = functools.partial(click.option, expose_value=False, callback=_keep)
+    option = partial(click.option, expose_value=False, callback=_keep)
+    path = partial(option, type=click.Path())
+    spec = "A graph, as file.py:attr or package.module:attr. Repeatable."
     for add in (
         option("--read-only", is_flag=True, help="Decide nothing, and run no graph code."),
-        option(
-            "--python", type=click.Path(), help="The interpreter for graphs [.venv, else ours]."
-        ),
-        option(
-            "--config", type=click.Path(), metavar="FILE", help="A hitl.toml or langgraph.json."
-        ),
-        option(
-            "--graph",
-            "graphs",
-            multiple=True,
-            metavar="[NAME=]SPEC",
-            help="A graph, as file.py:attr or package.module:attr. Repeatable.",
-        ),
+        path("--python", help="The interpreter for graphs [.venv, else ours]."),
+        path("--config", metavar="FILE", help="A hitl.toml or langgraph.json."),
+        option("--graph", "graphs", multiple=True, metavar="[NAME=]SPEC", help=spec),
         option("--server", metavar="URL", help="A LangGraph Agent Server, in place of --db."),
-        option(
-            "--db", type=click.Path(), metavar="PATH|URL", help="The checkpoints [checkpoints.db]."
-        ),
+        path("--db", metavar="PATH|URL", help="The checkpoints [checkpoints.db]."),
     ):
         command = add(command)
     return command
@@ -75,9 +67,7 @@ def fail(message: str, status: int = 2) -> NoReturn:
     sys.exit(status)
 
 
-def run_with_desk(
-    opener: Callable[[], Desk], work: Callable[[Desk], Awaitable[int | None]]
-) -> None:
+def run_with_desk(opener: Callable[[], Desk], work: Callable[[Desk], Status]) -> None:
     async def main() -> int | None:
         task, loop = asyncio.current_task(), asyncio.get_running_loop()
         assert task
@@ -99,11 +89,11 @@ def run_with_desk(
         sys.exit(130)
 
 
-def desk_command(name: str) -> Callable[[Callable[..., Awaitable[int | None]]], click.Command]:
+def desk_command(name: str) -> Callable[[Callable[..., Status]], click.Command]:
     """Makes a command of `async def command(desk, ...)`, which may return an exit status."""
 
-    def decorate(function: Callable[..., Awaitable[int | None]]) -> click.Command:
-        @functools.wraps(function)
+    def decorate(function: Callable[..., Status]) -> click.Command:
+        @wraps(function)
         def command(**arguments: Any) -> None:
             try:
                 check_value([*arguments.values(), *given_options().values()])

@@ -2,14 +2,15 @@
 
 import sys
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from hitl_tui.cli.common import F, desk_command, read_json, read_update
+from hitl_tui.cli.common import F, desk_command, flag, read_json, read_update
 from hitl_tui.cli.sending import Reporter, send_decision
 from hitl_tui.interface import Desk
-from hitl_tui.model import Decision, Refused
+from hitl_tui.model import Decision, Refused, Verb
 from hitl_tui.model.text import visible
 
 SOURCES = "a literal, @file, or - for standard input"
@@ -18,27 +19,26 @@ all_option = click.option("--all", "every", is_flag=True, help="Every pause that
 value_option = click.option("--value", metavar="JSON", help=f"The resume value: {SOURCES}.")
 update_option = click.option("--update", metavar="JSON", help="State fields to write first.")
 as_option = click.option("--as", "graph", metavar="GRAPH", help="The graph, where several fit.")
-remember_option = click.option(
-    "--remember", is_flag=True, help="Keep --value or --ignore for this node, in hitl.toml."
-)
+remember_option = flag("--remember", help="Keep --value or --ignore for this node, in hitl.toml.")
 ignore_option = click.option(
     "--ignore", multiple=True, metavar="FIELD", help="A payload field that may differ on resume."
 )
-events_option = click.option(
-    "--events", "output", flag_value="events", help="Print the run as AG-UI events, one to a line."
-)
-json_option = click.option("--json", "output", flag_value="json", help="Print one JSON document.")
-force_option = click.option(
-    "--force", is_flag=True, help="Accept the risk that the refusal named. One pause at a time."
-)
+events_option = flag("--events", "form", flag_value="events", help="Print a line per AG-UI event.")
+json_option = flag("--json", "form", flag_value="json", help="Print one JSON document.")
+force_option = flag("--force", help="Accept the risk that the refusal named. One pause at a time.")
 
 
 def deciding_options(command: F) -> F:
     return ignore_option(force_option(as_option(json_option(events_option(command)))))
 
 
-def _given(value: str | None) -> dict[str, Any]:
-    return {} if value is None else {"value": read_json(value, "--value")}
+async def _decide(desk: Desk, verb: Verb, ids: Sequence[str], **given: Any) -> int:
+    """Apart from --all and the form of the output, the options are the fields of the decision."""
+    every, form = given.pop("every", False), given.pop("form")
+    update = read_update(given.pop("update", None))
+    if (value := given.pop("value", None)) is not None:
+        given["value"] = read_json(value, "--value")
+    return await send_decision(desk, ids, every, Decision(verb=verb, update=update, **given), form)
 
 
 @desk_command("run")
@@ -47,14 +47,11 @@ def _given(value: str | None) -> dict[str, Any]:
 @click.option("--thread", metavar="ID", help="The thread to run on [a new one].")
 @json_option
 @events_option
-async def run(desk: Desk, name: str, value: str, thread: str | None, output: str | None) -> int:
+async def run(desk: Desk, name: str, value: str, thread: str | None, form: str | None) -> int:
     """Start a run of a configured graph. Creates the database if need be."""
-
     given, thread = read_json(value, "--input"), thread or str(uuid.uuid4())
-    reporter = Reporter(desk, output, thread)
-    return await reporter.report(
-        await desk.start(name, given, thread, reporter.listener, reporter.detail)
-    )
+    reporter = Reporter(desk, form, thread)
+    return await reporter.report(await desk.start(name, given, thread, reporter.listener))
 
 
 @desk_command("approve")
@@ -64,51 +61,30 @@ async def run(desk: Desk, name: str, value: str, thread: str | None, output: str
 @remember_option
 @update_option
 @deciding_options
-async def approve(
-    desk: Desk,
-    ids: tuple[str, ...],
-    every: bool,
-    value: str | None,
-    update: str | None,
-    output: str | None,
-    **options: Any,
-) -> int:
+async def approve(desk: Desk, **options: Any) -> int:
     """Say yes to questions, or continue at breakpoints.
 
     Where a graph's "yes" is not known, nothing is sent: approve prints what the node was told
     before and its code, and you give the value with --value.
     """
-
-    decision = Decision(verb="approve", update=read_update(update), **_given(value), **options)
-    return await send_decision(desk, ids, every, decision, output)
+    return await _decide(desk, "approve", **options)
 
 
 @desk_command("reject")
 @ids_argument
 @all_option
-@click.option(
-    "-m", "--message", default="", help="Why. For the journal, and a graph that takes it."
-)
+@click.option("-m", "--message", default="", help="Why. It is logged, and the graph may get it.")
 @click.option("--stop", is_flag=True, help='End the thread, even if the graph has a "no".')
 @value_option
 @remember_option
 @deciding_options
-async def reject(
-    desk: Desk,
-    ids: tuple[str, ...],
-    every: bool,
-    value: str | None,
-    output: str | None,
-    **options: Any,
-) -> int:
+async def reject(desk: Desk, **options: Any) -> int:
     """Say no. Where a graph's "no" is not known, this stops the thread.
 
     To take the graph's own rejection branch instead, give its "no" with --value, in which
     {message} stands for the message. `show` tells what each decision would do.
     """
-
-    decision = Decision(verb="reject", **_given(value), **options)
-    return await send_decision(desk, ids, every, decision, output)
+    return await _decide(desk, "reject", **options)
 
 
 @desk_command("answer")
@@ -117,25 +93,20 @@ async def reject(
 @click.option("--text", help="Plain text, in place of JSON. To a tool call, a reply.")
 @remember_option
 @deciding_options
-async def answer(
-    desk: Desk, id: str, value: str | None, text: str | None, output: str | None, **options: Any
-) -> int:
+async def answer(desk: Desk, id: str, value: str | None, text: str | None, **options: Any) -> int:
     """Answer a question with any value: a literal, @file, or - for standard input."""
-
     if value is not None and text is None:
         try:
             given = read_json(value, "The answer")
         except Refused as error:
-            raise Refused(
-                f"{error}{' For plain text, use --text.' * value[:1].isalpha()}"
-            ) from None
+            hint = " For plain text, use --text." if value[:1].isalpha() else ""
+            raise Refused(f"{error}{hint}") from None
     elif text is not None and value is None:
         given = desk.value_for(await desk.find(id), text)
     else:
         raise Refused("Give the answer either as JSON or with --text.")
-    return await send_decision(
-        desk, [id], False, Decision(verb="answer", value=given, **options), output
-    )
+    form, decision = options.pop("form"), Decision(verb="answer", value=given, **options)
+    return await send_decision(desk, [id], False, decision, form)
 
 
 answer.context_settings["ignore_unknown_options"] = True  # so that -5 is a number
@@ -146,11 +117,9 @@ answer.context_settings["ignore_unknown_options"] = True  # so that -5 is a numb
 @click.option("--ask-again", is_flag=True, help="Go back to the question, to answer it anew.")
 @update_option
 @deciding_options
-async def retry(desk: Desk, id: str, update: str | None, output: str | None, **options: Any) -> int:
+async def retry(desk: Desk, id: str, **options: Any) -> int:
     """Run a failed node again, or repeat an unconfirmed decision."""
-
-    decision = Decision(verb="retry", update=read_update(update), **options)
-    return await send_decision(desk, [id], False, decision, output)
+    return await _decide(desk, "retry", [id], **options)
 
 
 @desk_command("fork")
@@ -161,27 +130,15 @@ async def retry(desk: Desk, id: str, update: str | None, output: str | None, **o
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 @json_option
 @events_option
-async def fork(
-    desk: Desk,
-    thread: str,
-    checkpoint: str,
-    update: str | None,
-    graph: str | None,
-    yes: bool,
-    output: str | None,
-) -> int:
+async def fork(desk: Desk, thread: str, checkpoint: str, yes: bool, **options: Any) -> int:
     """Run a thread again from an earlier checkpoint. Its questions are asked anew."""
-
-    proposal = await desk.propose_fork(
-        await desk.thread(thread), checkpoint, read_update(update), graph
-    )
+    found, update = await desk.thread(thread), read_update(options["update"])
+    proposal = await desk.propose_fork(found, checkpoint, update, options["graph"])
     click.echo(visible(proposal.warning), err=True)
     if not yes and sys.stdin.isatty() and not click.confirm("Fork?", err=True):
         raise Refused("Nothing was run.")
-    reporter = Reporter(desk, output, thread)
-    return await reporter.report(
-        await desk.commit(proposal, listener=reporter.listener, detail=reporter.detail)
-    )
+    reporter = Reporter(desk, options["form"], thread)
+    return await reporter.report(await desk.commit(proposal, listener=reporter.listener))
 
 
 @desk_command("archive")

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import random
 import shutil
 from collections.abc import Iterator
@@ -12,11 +13,6 @@ from hitl_tui.interface import Desk, open_desk
 from hitl_tui.model import Refused
 
 FIRST_RUNS, SECONDS_BETWEEN = 8, 9
-CUSTOMERS = ("Zoë Martin", "Kenji Sato", "Amara Okafor", "Luca Rossi", "Priya Nair")
-REASONS = ("arrived broken", "charged twice", "never delivered", "wrong size")
-TOPICS = ("Faster checkout", "Gift cards", "Dark mode")
-COMPANIES = ("Northwind", "Fabrikam", "Contoso")
-TASKS = ("Checkout keeps timing out. Fix the settings.", "Make payments survive a slow bank.")
 
 
 def examples_folder() -> Path:
@@ -45,30 +41,16 @@ def set_up(folder: str, db: str | None) -> Desk:
     return desk
 
 
-def runs(chance: random.Random) -> Iterator[tuple[str, str, Any]]:
+def runs(first_number: int) -> Iterator[tuple[str, str, Any]]:
     """Graph, thread and input, without end."""
-    order = ("refund", "agent", "publish", "refund", "release", "form", "refund", "agent")
-    for number, graph in enumerate(itertools.cycle(order), chance.randrange(1000, 9000)):
-        thread, value = {
-            "refund": (
-                "order",
-                {
-                    "customer": CUSTOMERS[number % len(CUSTOMERS)],
-                    "amount": chance.randrange(120, 900, 5),
-                    "reason": chance.choice(REASONS),
-                },
-            ),
-            "agent": ("chat", {"messages": [{"role": "user", "content": chance.choice(TASKS)}]}),
-            "publish": ("post", {"topic": chance.choice(TOPICS)}),
-            "release": ("release", {"version": f"4.{number % 30}.0"}),
-            "form": ("signup", {"company": chance.choice(COMPANIES)}),
-        }[graph]
-        yield graph, f"{thread}-{number}", value
+    examples = json.loads((examples_folder() / "demo.json").read_bytes())
+    for number, run in enumerate(itertools.cycle(examples), first_number):
+        yield run["graph"], f"{run['thread']}-{number}", run["input"]
 
 
 async def keep_arriving(desk: Desk) -> None:
     taken = {thread.id for thread in await desk.threads()}
-    fresh = (run for run in runs(random.Random()) if run[1] not in taken)
+    fresh = (run for run in runs(random.randrange(1000, 9000)) if run[1] not in taken)
     for number, (graph, thread, value) in enumerate(fresh):
         await asyncio.sleep(SECONDS_BETWEEN if number >= FIRST_RUNS else 0)
         await desk.start(graph, value, thread)

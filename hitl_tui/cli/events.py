@@ -6,8 +6,9 @@ from typing import Any
 import click
 from ag_ui import core
 
+from hitl_tui.cli.output import echo_event
 from hitl_tui.model import Event, Pause, Result
-from hitl_tui.model.text import to_json, visible
+from hitl_tui.model.text import to_json
 
 
 class Events:
@@ -30,9 +31,8 @@ class Events:
             self._message = None
 
     def __call__(self, event: Event) -> None:
-        if event.kind in ("printed", "note"):
-            click.echo(visible(event.text), nl=event.kind == "note", err=True)
-        elif event.kind == "token" and event.text:
+        echo_event(event)
+        if event.kind == "token" and event.text:
             if self._message is None:
                 self._message = str(uuid.uuid4())
                 self._print(core.TextMessageStartEvent(message_id=self._message, role="assistant"))
@@ -60,12 +60,11 @@ class Events:
         raw = [{"id": pause.id, "value": pause.value} for pause in result.pauses]
         for pause, each in zip(result.pauses, raw, strict=True):
             whole = each | {"response_schema": pause.stored.response_schema}
-            self._print(
-                core.CustomEvent(name="on_interrupt", value=to_json(pause.value), raw_event=whole)
-            )
+            text = to_json(pause.value)
+            self._print(core.CustomEvent(name="on_interrupt", value=text, raw_event=whole))
         outcome = core.RunFinishedInterruptOutcome(interrupts=[*map(_interrupt, result.pauses)])
         asked = {"langgraph": {"interrupted": True, "kind": "on_interrupt", "interrupts": raw}}
-        return self._print(core.RunFinishedEvent(**self._run, outcome=outcome, result=asked))
+        self._print(core.RunFinishedEvent(**self._run, outcome=outcome, result=asked))
 
 
 def _interrupt(pause: Pause) -> core.Interrupt:

@@ -10,7 +10,6 @@ from click.shell_completion import get_completion_class
 from rich.text import Text
 
 from hitl_tui.cli import demo as examples
-from hitl_tui.cli import watching
 from hitl_tui.cli.common import common_options, desk_command, fail, given_options, run_with_desk
 from hitl_tui.cli.output import print_lines
 from hitl_tui.interface import Desk
@@ -34,39 +33,21 @@ def open_app(opener: Callable[[], Desk], beside: Callable[[Desk], Any] | None = 
 @common_options
 def demo() -> None:
     """The app on the example graphs, with runs arriving live. Needs no key and no network."""
-
     with TemporaryDirectory(prefix="hitl-demo-", ignore_cleanup_errors=True) as folder:
         open_app(lambda: examples.set_up(folder, given_options().get("db")), examples.keep_arriving)
-
-
-@desk_command("watch")
-@click.option("--once", is_flag=True, help="Do what is due now, and exit; for cron.")
-@click.option("--dry-run", is_flag=True, help="Show what the rules would do, now and in the past.")
-@click.option("--json", "as_json", is_flag=True, help="With --dry-run, print one JSON document.")
-async def watch(desk: Desk, once: bool, dry_run: bool, as_json: bool) -> int | None:
-    """Apply rules and handlers, and send notifications, without a screen."""
-
-    if as_json and not dry_run:
-        fail("--json goes with --dry-run. `hitl-tui log --json` has what watch has decided.")
-    if dry_run:
-        await watching.dry_run(desk, as_json)
-        return None
-    return await watching.watch(desk, once)
 
 
 @desk_command("doctor")
 async def doctor(desk: Desk) -> int:
     """What was found, what loads, and how to mend the rest."""
-
     signs = {"ok": ("✓", "green"), "note": ("·", "yellow"), "problem": ("✗", "red")}
     status = 0
     async for level, subject, text in desk.examine():
         sign, style = signs[level]
         first, _, rest = text.partition("\n")
         lead = Text(f"{sign} {one_line(subject):10} ", style)
-        print_lines(
-            [Line(Text(visible(first)), lead), *(indented(say(rest), " " * 13) if rest else ())]
-        )
+        more = indented(say(rest), " " * 13) if rest else ()
+        print_lines([Line(Text(visible(first)), lead), *more])
         status = 2 if level == "problem" else status
     return status
 
@@ -75,7 +56,6 @@ async def doctor(desk: Desk) -> int:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
     """Print a shell's completion script. In ~/.bashrc: eval "$(hitl-tui completion bash)"."""
-
     kind, root = get_completion_class(shell), click.get_current_context().find_root().command
     assert kind
     click.echo(kind(root, {}, "hitl-tui", "_HITL_TUI_COMPLETE").source())

@@ -3,18 +3,19 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from hitl_tui.model import Checkpoint, Entry, Pause, Result, State, Thread
-from hitl_tui.model.text import one_line, to_json
+from hitl_tui.model import Checkpoint, Entry, Event, Pause, Result, State, Thread
+from hitl_tui.model.text import one_line, to_json, visible
 
 if TYPE_CHECKING:
     from hitl_tui.render.lines import Line
 
+T = TypeVar("T")
 STATUSES = {"failed": 1, "cancelled": 1, "unconfirmed": 1, "refused": 2}
 
 
@@ -42,47 +43,31 @@ def print_lines(lines: "Iterable[Line]", err: bool = False) -> None:
             click.echo(line.gutter.plain + line.lead.plain + line.body.plain, err=err)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def print_table(header: str, items: Iterable[T], row: Callable[[T], Sequence[str]]) -> None:
     """Rich's own table takes seconds over thousands of rows."""
     from rich.cells import cell_len, set_cell_size
 
-    table = [header, *([one_line(cell) for cell in row] for row in rows)]
-    widths = [min(max(cell_len(row[i]) for row in table), 40) for i in range(len(header) - 1)]
+    table = [header.split(), *([*map(one_line, row(item))] for item in items)]
+    widths = [min(max(map(cell_len, column)), 40) for column in zip(*table, strict=True)]
     screen = shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
     lines = []
     for *cells, last in table:
-        start = "".join(
-            c + " " * max(w - cell_len(c), 0) + "  " for c, w in zip(cells, widths, strict=True)
-        )
-        room = max(screen - cell_len(start), 30)
-        lines.append(
-            start
-            + (set_cell_size(last, room - 1) + "…" if screen and cell_len(last) > room else last)
-        )
+        padded = (c + " " * (w - cell_len(c)) + "  " for c, w in zip(cells, widths, strict=False))
+        room = max(screen - cell_len(start := "".join(padded)), 30)
+        is_cut = screen and cell_len(last) > room
+        lines.append(start + (set_cell_size(last, room - 1) + "…" if is_cut else last))
     lines[0] = lines[0] if os.environ.get("NO_COLOR") else click.style(lines[0], bold=True)
     click.echo("\n".join(lines))
 
 
-def local_time(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+def _fields(source: object, names: str) -> dict[str, Any]:
+    found = ((name, getattr(source, name)) for name in names.split())
+    return {name: v.isoformat() if isinstance(v, datetime) else v for name, v in found}
 
 
 def pause_json(pause: Pause) -> dict[str, Any]:
-    return {
-        "id": pause.id,
-        "thread_id": pause.thread_id,
-        "graph": pause.graph,
-        "kind": pause.kind,
-        "node": pause.node,
-        "path": pause.stored.where,
-        "next": pause.next,
-        "value": pause.value,
-        "decisions": pause.decisions,
-        "paused_at": pause.paused_at.isoformat(),
-        "checkpoint_id": pause.stored.checkpoint_id,
-        "error": pause.error,
-        "problem": pause.stored.problem,
-    }
+    own = _fields(pause, "id thread_id graph kind node next value decisions paused_at error")
+    return own | _fields(pause.stored, "checkpoint_id problem") | {"path": pause.stored.where}
 
 
 def state_json(state: State) -> dict[str, Any]:
@@ -90,33 +75,26 @@ def state_json(state: State) -> dict[str, Any]:
 
 
 def thread_json(thread: Thread) -> dict[str, Any]:
-    return {
-        "thread_id": thread.id,
-        "graph": thread.graph,
-        "status": thread.status,
-        "pauses": len(thread.pauses),
-        "step": thread.step,
-        "checkpoint_id": thread.head,
-        "updated_at": thread.updated_at.isoformat(),
-    }
+    named = {"thread_id": thread.id, "pauses": len(thread.pauses), "checkpoint_id": thread.head}
+    return named | _fields(thread, "graph status step updated_at")
 
 
 def checkpoint_json(checkpoint: Checkpoint) -> dict[str, Any]:
-    fields = vars(checkpoint) | {"created_at": checkpoint.created_at.isoformat()}
-    return {name: value for name, value in fields.items() if name != "summary"}
+    return _fields(checkpoint, " ".join(name for name in vars(checkpoint) if name != "summary"))
 
 
 def result_json(result: Result) -> dict[str, Any]:
-    fields = result.model_dump(include={"thread_id", "outcome", "ran", "detail", "traceback"})
+    fields = _fields(result, "thread_id outcome ran detail traceback")
     return fields | {"pauses": [pause_json(pause) for pause in result.pauses]}
 
 
 def entry_json(entry: Entry) -> dict[str, Any]:
-    same = "pause_id thread_id checkpoint_id graph node kind decision message shown by outcome"
-    return {key: getattr(entry, key) for key in (*same.split(), "detail", "ran")} | {
-        "action": entry.action.kind,
-        "sent": entry.action.value,
-        "update": entry.action.update,
-        "at": entry.at.isoformat(),
-        "encrypted": entry.sealed is not None,
-    }
+    fields = _fields(entry, "pause_id thread_id checkpoint_id graph node kind decision message")
+    fields |= _fields(entry, "shown by outcome detail ran at") | {"encrypted": bool(entry.sealed)}
+    action = entry.action
+    return fields | {"action": action.kind, "sent": action.value, "update": action.update}
+
+
+def echo_event(event: Event) -> None:
+    if event.kind in ("printed", "note"):
+        click.echo(visible(event.text), nl=event.kind == "note", err=True)

@@ -1,7 +1,7 @@
 """Sending decisions from the command line, and reporting how they went."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import click
@@ -9,19 +9,15 @@ from rich.text import Text
 
 from hitl_tui.cli import output
 from hitl_tui.cli.common import options_as_typed
+from hitl_tui.cli.output import echo_event
 from hitl_tui.interface import Desk
-from hitl_tui.model import Decision, Detail, Event, Pause, Refused, Result
-from hitl_tui.model.text import count, one_line, visible
+from hitl_tui.model import Decision, Listener, Pause, Refused, Result
+from hitl_tui.model.text import count, one_line
 from hitl_tui.render.hints import FOR_COMMANDS, with_hint
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.request import evidence, judgement_note
 from hitl_tui.render.results import result_line, result_lines
 from hitl_tui.render.values import change_lines
-
-
-def echo_event(event: Event) -> None:
-    if event.kind in ("printed", "note"):
-        click.echo(visible(event.text), nl=event.kind == "note", err=True)
 
 
 def _lines(result: Result) -> Iterator[Line]:
@@ -43,8 +39,7 @@ class Reporter:
             from hitl_tui.cli.events import Events  # AG-UI's types are slow to import.
 
             self.events = Events(thread_id)
-        self.listener: Callable[[Event], None] = self.events or echo_event
-        self.detail: Detail = "tokens" if self.events else "steps"
+        self.listener = Listener(self.events or echo_event, "tokens" if self.events else "steps")
 
     async def report(self, result: Result, in_list: bool = False) -> int:
         if self.events:
@@ -77,16 +72,14 @@ async def send_decision(
     else:
         pauses = [await desk.find(id) for id in dict.fromkeys(words)]
     if decision.has_value and every and len({(p.graph, p.stored.where) for p in pauses}) > 1:
-        raise Refused(
-            "One --value cannot be right for different nodes. Add graph: and node: terms."
-        )
+        raise Refused("One --value cannot suit different nodes. Add graph: and node: terms.")
     return await _send_many(desk, pauses, decision, bool(form), every)
 
 
 async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -> int:
     reporter = Reporter(desk, form, await desk.thread_id_of(id))
     try:
-        result = await desk.decide(id, decision, reporter.listener, reporter.detail)
+        result = await desk.decide(id, decision, reporter.listener)
     except Refused as error:
         if error.code != "needs_value":
             raise
@@ -101,15 +94,11 @@ async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -
 async def _explain_change(desk: Desk, result: Result) -> None:
     for pause in result.pauses if result.outcome == "changed" else ():
         if found := await desk.payload_change(pause):
-            changed = found.changes
-            fields = " ".join(f"--ignore {shlex.quote(change.field)}" for change in changed)
-            way_on = (
-                f"If that is harmless, decide {pause.id} with --force to send anyway, or with"
-                f" {fields} --remember to ignore it at this node from now on."
-            )
-            output.print_lines(
-                [BLANK, *indented(change_lines(changed)), *heading(way_on, "")], err=True
-            )
+            fields = " ".join(f"--ignore {shlex.quote(c.field)}" for c in found.changes)
+            way_on = f"If that is harmless, decide {pause.id} with --force to send anyway, or with"
+            way_on += f" {fields} --remember to ignore it at this node from now on."
+            changed = indented(change_lines(found.changes))
+            output.print_lines([BLANK, *changed, *heading(way_on, "")], err=True)
 
 
 async def _explain_value(desk: Desk, id: str, why: str) -> None:
@@ -148,14 +137,13 @@ async def _send_many(
 
     for pause, refusal in skipped:
         show(pause, refusal)
-    await desk.commit_all(proposals, lambda each, result: show(each.pause, result), echo_event)
+    listener = Listener(echo_event, "notes")
+    await desk.commit_all(proposals, lambda each, result: show(each.pause, result), listener)
 
     done = sum(result.ok for _, result in results)
     click.echo(f"{done:,} of {count(len(pauses), 'pause')} done.", err=as_json)
     if as_json:
-        output.print_json(
-            [{"pause_id": p.id} | output.result_json(result) for p, result in results]
-        )
+        output.print_json([{"pause_id": p.id} | output.result_json(r) for p, r in results])
     counted = results[len(skipped) :] if skips_are_fine and proposals else results
     statuses = {output.status_of(result) for _, result in counted}
     return 1 if 1 in statuses else max(statuses, default=0)

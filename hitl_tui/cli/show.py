@@ -41,8 +41,8 @@ async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
     pause = await desk.find(id, judged=True)
     stored, [state] = pause.stored, await desk.states([pause])
     found, traceback = await desk.payload_change(pause), await desk.traceback(pause)
-    changed, keys = found.changes if found else [], [t.key for t in (*stored.within, *stored.tasks)]
-    inputs = [state.inputs[key] for key in keys if key in state.inputs]
+    changed = found.changes if found else []
+    inputs = [state.inputs[task.key] for task in stored.all_tasks if task.key in state.inputs]
     plans: dict[str, Plan | str] = {}
     for verb in (verb for verb in pause.decisions if verb != "answer"):
         try:

@@ -7,11 +7,8 @@ from hitl_tui.conventions.base import CallConvention
 from hitl_tui.model import Call, CallDecision
 
 TYPE = "ag_ui_tool_call"
-ANSWER = {
-    "type": "object",
-    "properties": {"approved": {"type": "boolean"}},
-    "required": ["approved"],
-}
+ANSWER: dict[str, Any] = {"type": "object", "required": ["approved"]}
+ANSWER |= {"properties": {"approved": {"type": "boolean"}}}
 
 
 class AgUiCall(CallConvention):

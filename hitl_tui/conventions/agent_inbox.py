@@ -38,21 +38,19 @@ class AgentInbox(CallConvention):
     @classmethod
     def fits(cls, value: Any, schema: Any) -> bool:
         requests = _requests(value)
-        if not requests or not all(
-            dicts([r.get("action_request"), r.get("config")]) for r in requests
-        ):
+        parts = [request.get(key) for request in requests for key in ("action_request", "config")]
+        if not dicts(parts):
             return False
         return all(call.allowed for call in cls(value, schema).calls)
 
     def from_calls(self, decided: list[CallDecision]) -> Any:
         replies = []
         for call, chosen in zip(self.calls, decided, strict=True):
-            args = {
-                "approve": {"action": call.name, "args": call.args},
-                "edit": {"action": call.name, "args": chosen.args},
-                "reject": None,
-                "respond": chosen.message,
-            }[chosen.choice]
+            action = {
+                "action": call.name,
+                "args": chosen.args if chosen.choice == "edit" else call.args,
+            }
+            args = {"reject": None, "respond": chosen.message}.get(chosen.choice, action)
             type_ = next(type_ for choice, _, type_ in TYPES if choice == chosen.choice)
             replies.append({"type": type_, "args": args})
         return replies

@@ -1,6 +1,7 @@
 """The `ask_user` questions of deepagents-code."""
 
 import json
+from functools import partial
 from typing import Any
 
 from hitl_tui.conventions.base import Convention, Send, dicts
@@ -52,23 +53,16 @@ class AskUser(Convention):
         return {"answers": [text]}
 
     def from_fields(self, answers: dict[str, Any]) -> Any:
-        return {
-            "answers": [
-                json.dumps(answers.get(field.key, []), ensure_ascii=False)
-                if field.many
-                else answers.get(field.key, "")
-                for field in self.fields
-            ]
-        }
+        as_text = partial(json.dumps, ensure_ascii=False)
+        given = ((f.many, answers.get(f.key, [] if f.many else "")) for f in self.fields)
+        return {"answers": [as_text(answer) if many else answer for many, answer in given]}
 
     def problem(self, value: Any) -> str | None:
         if value == CANCELLED:
             return None
         answers = value.get("answers") if isinstance(value, dict) else None
         if not isinstance(answers, list) or len(answers) != len(self.fields):
-            return (
-                f"answers: it must be a list of {count(len(self.fields), 'text')}, one per question"
-            )
+            return f"answers: it must list {count(len(self.fields), 'text')}, one per question"
         for field, answer in zip(self.fields, answers, strict=True):
             if not isinstance(answer, str):
                 return f"answers.{field.key}: it must be text"

@@ -7,6 +7,7 @@ from typing import Any
 from hitl_tui.model.drafts import ANY_VALUE, Blank, blank
 from hitl_tui.model.text import brief, one_line
 
+OBJECT = {"type": "object"}
 BLANKS = {"string": "text", "integer": "whole number", "number": "number", "array": "list"}
 
 
@@ -86,11 +87,8 @@ def draft(schema: Any, root: Any, depth: int = 4) -> Any:
     if len(listed := choices(schema, root)) == 1:
         return listed[0]
     if depth and (fields := properties(schema, root)):
-        return {
-            key: draft(field, root, depth - 1)
-            for key, field in fields.items()
-            if has_default(field) or key in required(schema, root)
-        }
+        wanted = (k for k in fields if has_default(fields[k]) or k in required(schema, root))
+        return {key: draft(fields[key], root, depth - 1) for key in wanted}
     return blank_for(schema, root)
 
 

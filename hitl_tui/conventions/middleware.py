@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from hitl_tui.conventions import json_schema
 from hitl_tui.conventions.base import CallConvention, dicts
+from hitl_tui.conventions.json_schema import OBJECT
 from hitl_tui.model import Call, CallDecision, Choice
 from hitl_tui.model.text import brief, count
 
@@ -41,9 +42,7 @@ def _problem(call: Call, decision: Any, edited: str, at: str) -> str | None:
         if not isinstance(action, dict) or not isinstance(action.get("name"), str):
             return f"{at}{edited}: an edit needs a name and args"
         schema = call.args_schema if action["name"] == call.name else None
-        return json_schema.problem(
-            schema or {"type": "object"}, action.get("args"), f"{at}{edited}.args"
-        )
+        return json_schema.problem(schema or OBJECT, action.get("args"), f"{at}{edited}.args")
     needs_message = decision["type"] == "respond" or "message" in decision
     if needs_message and not isinstance(decision.get("message"), str):
         return f"{at}message: it must be text"
@@ -57,24 +56,16 @@ class Batched(CallConvention):
     def __init__(self, value: Any, schema: Any) -> None:
         super().__init__(value, schema)
         self._edited = "editedAction" if "actionRequests" in value else "edited_action"
-        configs = {
-            str(_either(config, "action_name", "actionName")): config
-            for config in dicts(_either(value, "review_configs", "reviewConfigs"))
-        }
+        listed = dicts(_either(value, "review_configs", "reviewConfigs"))
+        configs = {str(_either(each, "action_name", "actionName")): each for each in listed}
         calls, key = [], "action_requests" if "action_requests" in value else "actionRequests"
         for index, request in enumerate(dicts(value.get(key))):
             name = str(request.get("name"))
             config = configs.get(name, {})
-            calls.append(
-                Call(
-                    name,
-                    _either(request, "args", "arguments"),
-                    _allowed(_either(config, "allowed_decisions", "allowedDecisions")),
-                    _description(request),
-                    _either(config, "args_schema", "argsSchema"),
-                    (key, index),
-                )
-            )
+            args = _either(request, "args", "arguments")
+            allowed = _allowed(_either(config, "allowed_decisions", "allowedDecisions"))
+            schema = _either(config, "args_schema", "argsSchema")
+            calls.append(Call(name, args, allowed, _description(request), schema, (key, index)))
         self.calls = tuple(calls)
 
     @classmethod
@@ -93,10 +84,8 @@ class Batched(CallConvention):
         if not isinstance(decisions, list) or len(decisions) != len(self.calls):
             wanted = count(len(self.calls), "decision")
             return f"decisions: it must be a list of {wanted}, one per call"
-        problems = (
-            _problem(call, decision, self._edited, f"decisions.{i}.")
-            for i, (call, decision) in enumerate(zip(self.calls, decisions, strict=True))
-        )
+        pairs = enumerate(zip(self.calls, decisions, strict=True))
+        problems = (_problem(*pair, self._edited, f"decisions.{i}.") for i, pair in pairs)
         return next(filter(None, problems), None)
 
 
@@ -127,7 +116,8 @@ class PerCall(CallConvention):
         is_call = isinstance(value, dict) and value.get("type") == "tool_approval"
         return (
             is_call
-            and value.keys() >= {"name", "args"}
+            and "name" in value
+            and "args" in value
             and bool(cls(value, schema).calls[0].allowed)
         )
 

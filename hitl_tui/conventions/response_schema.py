@@ -33,14 +33,8 @@ class ResponseSchema(Convention):
             hint = "" if choices else json_schema.blank_for(part, self.schema)[1:-1]
         else:
             hint = f"default: {brief(part['default'], 60)}" if has_default else "optional"
-        return Field(
-            key,
-            key or self.summary(),
-            choices,
-            is_required=is_required,
-            is_text=self._is(key, "string"),
-            hint=hint,
-        )
+        label, is_text = key or self.summary(), self._is(key, "string")
+        return Field(key, label, choices, is_required=is_required, is_text=is_text, hint=hint)
 
     @property
     def _defaults(self) -> dict[str, Any]:

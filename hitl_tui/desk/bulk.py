@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from hitl_tui.desk.outcome import refusal
-from hitl_tui.model import Proposal, Refused, Result
+from hitl_tui.model import OnResult, Proposal, Refused, Result
 
 
 async def send_all(
     proposals: Sequence[Proposal],
     commit: Callable[[Proposal], Awaitable[Result]],
-    report: Callable[[Proposal, Result], None],
+    report: OnResult,
     concurrency: int,
     keep_going: Callable[[], bool] = lambda: True,
 ) -> None:

@@ -13,28 +13,16 @@ from hitl_tui.desk.jobs import entry_for, job_for, payloads_shown
 from hitl_tui.desk.presenting import ARCHIVED
 from hitl_tui.desk.proposing import Proposing
 from hitl_tui.desk.reading import GONE, pause_in
-from hitl_tui.desk.remember import to_remember
-from hitl_tui.model import (
-    Action,
-    Actor,
-    Confirmations,
-    Decision,
-    Detail,
-    Entry,
-    Event,
-    ForkProposal,
-    Listener,
-    Pause,
-    Proposal,
-    Refused,
-    Result,
-    Stale,
-    StoredThread,
-    Thread,
-)
+from hitl_tui.model.decisions import Action, Actor, Confirmations, Decision
+from hitl_tui.model.errors import Refused, Stale
+from hitl_tui.model.pauses import Pause
+from hitl_tui.model.results import NOBODY, Entry, Event, ForkProposal, Listener, Proposal, Result
 from hitl_tui.model.text import age
+from hitl_tui.model.threads import StoredThread, Thread
 from hitl_tui.runners.protocol import Job, Report
 from hitl_tui.settings import Settings
+
+Work = Callable[[Thread | None], Awaitable[Result]]
 
 
 class Committing(Proposing):
@@ -43,9 +31,8 @@ class Committing(Proposing):
         self.in_flight: set[asyncio.Future[Result]] = set()
         self._has_written = False
         # The decisions of a bulk share their reads: one before they run, and one after.
-        self._read_before = Batcher[str, Thread | None](
-            partial(_each, partial(self.read, is_our_turn=True))
-        )
+        before = partial(self.read, is_our_turn=True)
+        self._read_before = Batcher[str, Thread | None](partial(_each, before))
         self._read_after = Batcher[str, StoredThread | None](partial(_each, self.source.threads))
 
     async def close(self) -> None:
@@ -62,68 +49,50 @@ class Committing(Proposing):
         proposal: Proposal | ForkProposal,
         actor: Actor | None = None,
         confirmations: Confirmations | None = None,
-        listener: Listener | None = None,
-        detail: Detail = "steps",
+        listener: Listener = NOBODY,
     ) -> Result:
         actor = actor or Actor(name=self.settings.who)
+        if isinstance(proposal, ForkProposal):
+            fork = partial(self._fork, proposal, actor.name, listener)
+            return await self._in_turn(proposal.thread_id, proposal.graph, listener, fork)
 
         async def work(thread: Thread | None) -> Result:
-            if isinstance(proposal, ForkProposal):
-                return await self._fork(proposal, thread, actor, listener, detail)
-            if thread is None:
-                raise Stale(GONE)
-            checked = await self._checked(proposal, pause_in(thread, proposal.pause.id), actor)
+            pause = pause_in(thread := _existing(thread), proposal.pause.id)
+            checked = await self._checked(proposal, pause, actor)
             confirmed = confirmations or proposal.decision
             if checked.risk != proposal.risk:  # Nobody has accepted a risk that is new.
                 confirmed = confirmed.but(force=False)
-            return await self._send(checked, thread, actor, confirmed, listener, detail)
+            return await self._send(checked, thread, actor.name, confirmed, listener)
 
-        if isinstance(proposal, ForkProposal):
-            return await self._in_turn(proposal.thread_id, proposal.graph, listener, work)
-        return await self._in_turn(
-            proposal.pause.thread_id, proposal.decision.graph, listener, work
-        )
+        thread_id, graph = proposal.pause.thread_id, proposal.decision.graph
+        return await self._in_turn(thread_id, graph, listener, work)
 
     async def decide(
-        self,
-        pause: Pause | str,
-        decision: Decision,
-        listener: Listener | None = None,
-        detail: Detail = "steps",
+        self, pause: Pause | str, decision: Decision, listener: Listener = NOBODY
     ) -> Result:
         id = pause if isinstance(pause, str) else pause.id
         thread_id = await self.thread_id_of(id) if isinstance(pause, str) else pause.thread_id
 
         async def work(thread: Thread | None) -> Result:
-            if thread is None:
-                raise Stale(GONE)
-            proposal = await self._propose(pause_in(thread, id), decision)
-            if listener and proposal.warning and (decision.force or not proposal.risk):
-                listener(Event(kind="note", text=proposal.warning))
-            actor = Actor(name=self.settings.who)
-            return await self._send(proposal, thread, actor, decision, listener, detail)
+            proposal = await self._propose(pause_in(thread := _existing(thread), id), decision)
+            if proposal.warning and (decision.force or not proposal.risk):
+                listener.tell(Event(kind="note", text=proposal.warning))
+            return await self._send(proposal, thread, self.settings.who, decision, listener)
 
         return await self._in_turn(thread_id, decision.graph, listener, work)
 
     async def _in_turn(
-        self,
-        thread_id: str,
-        graph: str | None,
-        listener: Listener | None,
-        work: Callable[[Thread | None], Awaitable[Result]],
+        self, thread_id: str, graph: str | None, listener: Listener, work: Work
     ) -> Result:
         """Claims a thread, reads it afresh, and gives it to `work`."""
 
         async def explain_wait(who: str) -> None:
             text = f"Waiting for {who}, whose run on thread {thread_id} has not ended."
-            entries = await self.journal.entries(thread_id)
-            if entries and entries[-1].outcome is None and entries[-1].runner:
-                text += (
-                    f" It began {age(entries[-1].at)} ago. If it hangs, end {entries[-1].runner}:"
-                    " the pause is then unconfirmed."
-                )
-            if listener:
-                listener(Event(kind="note", text=text))
+            for last in (await self.journal.entries(thread_id))[-1:]:
+                if last.outcome is None and last.runner:
+                    text += f" It began {age(last.at)} ago. If it hangs, end {last.runner}:"
+                    text += " the pause is then unconfirmed."
+            listener.tell(Event(kind="note", text=text))
 
         async def claimed() -> Result:
             async with self.journal.claim(thread_id, self.settings.who, explain_wait):
@@ -155,13 +124,7 @@ class Committing(Proposing):
         return now
 
     async def _send(
-        self,
-        proposal: Proposal,
-        thread: Thread,
-        actor: Actor,
-        confirmed: Confirmations,
-        listener: Listener | None,
-        detail: Detail,
+        self, proposal: Proposal, thread: Thread, by: str, confirmed: Confirmations, to: Listener
     ) -> Result:
         if proposal.risk and not confirmed.force:
             raise Refused(proposal.risk, "needs_force")
@@ -170,16 +133,12 @@ class Committing(Proposing):
         if confirmed.force and not proposal.risk and (changed := await self.payload_change(pause)):
             ignore += [change.field for change in changed.changes]
         planner = self.planner(pause)
-        values = (
-            to_remember(proposal.decision, planner.node.ignore, ignore)
-            if confirmed.remember
-            else {}
-        )
+        values = planner.to_remember(proposal.decision, ignore) if confirmed.remember else {}
         answered = await self.answers_given(pause) if stored.answers or stored.within else []
         shown = payloads_shown(stored, answered, planner.ignore, ignore)
-        job = job_for(proposal, thread, shown=shown, by=actor.name, detail=detail)
+        job = job_for(proposal, thread).but(shown=shown, by=by)
         supersedes = (await self.open_entry(pause)).id if pause.kind == "unconfirmed" else None
-        result = await self._run(job, entry_for(job, proposal, ignore), listener, supersedes)
+        result = await self._run(job, entry_for(job, proposal, ignore), to, supersedes)
         if values and result.ok:
             from hitl_tui.settings.editing import remember  # tomlkit is slow to import.
 
@@ -190,33 +149,20 @@ class Committing(Proposing):
         return result
 
     async def _fork(
-        self,
-        fork: ForkProposal,
-        thread: Thread | None,
-        actor: Actor,
-        listener: Listener | None,
-        detail: Detail,
+        self, fork: ForkProposal, by: str, to: Listener, thread: Thread | None
     ) -> Result:
-        if not thread or (thread.head, [p.id for p in thread.pauses]) != (
-            fork.head,
-            fork.pause_ids,
-        ):
+        pause_ids = thread and [pause.id for pause in thread.pauses]
+        if not thread or (thread.head, pause_ids) != (fork.head, fork.pause_ids):
             raise Stale("The thread has moved on since it was shown. Nothing was run.")
         graph = await self.graphs.choose(thread.footprint, fork.graph)
-        job = Job(graph=graph, thread_id=thread.id, action=fork.action, head=fork.head)
-        job = job.but(by=actor.name, detail=detail)
-        return await self._run(job, entry_for(job), listener)
+        job = Job(graph=graph, thread_id=thread.id, action=fork.action, head=fork.head, by=by)
+        return await self._run(job, entry_for(job), to)
 
     async def _run(
-        self,
-        job: Job,
-        entry: Entry | None,
-        listener: Listener | None,
-        supersedes: int | None = None,
+        self, job: Job, entry: Entry | None, listener: Listener, supersedes: int | None = None
     ) -> Result:
         """The thread must be claimed. Starting a run is no decision, so it has no entry."""
-        self._has_written, id = True, 0
-        job = job if listener else job.but(detail="notes")
+        self._has_written, id, job = True, 0, job.but(detail=listener.detail)
         runner, is_secret = self.graphs.runner_for(job.graph), self.graphs.infos[job.graph].encrypts
         async with runner.prepared(job, await self.journal.lease()) as prepared:
             if entry and is_secret:
@@ -226,9 +172,8 @@ class Committing(Proposing):
                 entry = entry.but(sealed=sealed, action=Action(kind=job.action.kind))
             if entry:
                 id = await self.journal.record(entry.but(runner=prepared.process), supersedes)
-            report = Report()
-            if job.action.kind != "reopen":
-                report = await prepared.run(id, None if job.detail == "notes" else listener)
+            tell = NOBODY.tell if job.detail == "notes" else listener.tell
+            report = Report() if job.action.kind == "reopen" else await prepared.run(id, tell)
         try:
             return await self._settle(job, report, id, is_secret)
         except Refused as error:
@@ -248,7 +193,7 @@ class Committing(Proposing):
                 return result.but(pauses=list(thread.pauses))
         return result
 
-    async def start_run(self, job: Job, listener: Listener | None) -> Result:
+    async def start_run(self, job: Job, listener: Listener) -> Result:
         async def work(thread: Thread | None) -> Result:
             if thread and thread.status == "running":
                 raise Refused(f"Thread {thread.id} is running.")
@@ -275,11 +220,16 @@ class Committing(Proposing):
     async def archive(self, pauses: Sequence[Pause], archived: bool = True) -> None:
         self.require_writable()
         note = f"{self.settings.who} {datetime.now(UTC).isoformat()}" if archived else None
-        await self.journal.note(
-            *[(p.thread_id, p.stored.fingerprint, ARCHIVED, note) for p in pauses]
-        )
+        notes = [(p.thread_id, p.stored.fingerprint, ARCHIVED, note) for p in pauses]
+        await self.journal.note(*notes)
 
 
 async def _each(read: Callable[[list[str]], Awaitable[Sequence[Any]]], ids: list[str]) -> list[Any]:
     found = {thread.id: thread for thread in await read(ids)}
     return [found.get(id) for id in ids]
+
+
+def _existing(thread: Thread | None) -> Thread:
+    if thread is None:
+        raise Stale(GONE)
+    return thread

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from hitl_tui.desk.graphs import ADD_GRAPH
 from hitl_tui.desk.proposing import Proposing
 from hitl_tui.model import IN_MEMORY, Finding, Refused
 from hitl_tui.model.text import count
@@ -29,11 +30,8 @@ async def examine(desk: Proposing) -> AsyncIterator[Finding]:
         return
     pauses = [pause for thread in threads for pause in thread.pauses]
     found = f"{desk.backend.name}: {count(len(threads), 'thread')}, {count(len(pauses), 'pause')}"
-    yield (
-        Finding("ok", "database", found)
-        if threads
-        else Finding("note", "database", f"{found}. {IN_MEMORY}")
-    )
+    hint = "" if threads else f". {IN_MEMORY}"
+    yield Finding("note" if hint else "ok", "database", found + hint)
 
     try:
         if not settings.read_only:
@@ -64,12 +62,8 @@ async def _graphs(desk: Proposing) -> AsyncIterator[Finding]:
     for name in settings.graphs.keys() - graphs.names:
         yield Finding("note", name, "hitl.toml has settings for it, but nothing gives its path.")
     if not graphs.can_load:
-        how = "Name them in langgraph.json, or with --graph NAME=file.py:attr."
-        why = (
-            "Not loaded under --read-only."
-            if graphs.names
-            else f"None, so you can only browse. {how}"
-        )
+        how = f"None, so you can only browse. {ADD_GRAPH}"
+        why = "Not loaded under --read-only." if graphs.names else how
         yield Finding("note", "graphs", why)
         return
     try:

@@ -25,16 +25,14 @@ def of_answer(desk: Reading, pause: Pause, verb: Verb) -> Draft:
 
 
 async def of_state(
-    desk: Reading, thread_id: str, checkpoint_id: str | None, graph: str | None
+    desk: Reading, thread_id: str, checkpoint: str | None, graph: str | None
 ) -> Draft:
     thread = await desk.graphs.load_and_classify(await desk.thread(thread_id), graph)
     info = desk.graphs.infos.get(thread.graph or "") or GraphInfo()
     # A field with a reducer would be added to itself, so it is there only if the operator adds it.
-    start = {
-        name: value
-        for name, value in (await desk.state(thread, checkpoint_id)).values.items()
-        if name not in info.reducers and len(to_json(value)) < LARGEST_FIELD
-    }
+    values = (await desk.state(thread, checkpoint)).values
+    small = {name: value for name, value in values.items() if len(to_json(value)) < LARGEST_FIELD}
+    start = {name: value for name, value in small.items() if name not in info.reducers}
     return Draft.of(start, fields=list(info.channels), reducers=info.reducers)
 
 
@@ -43,9 +41,8 @@ async def of_input(desk: Reading, graph: str) -> Draft:
     desk.graphs.require_named(graph)
     fields = list(json_schema.properties(schema, schema))
     chat = {"messages": [{"role": "user", "content": TEXT}]}
-    return Draft.of(
-        chat if "messages" in fields else json_schema.draft(schema, schema), fields=fields
-    )
+    start = chat if "messages" in fields else json_schema.draft(schema, schema)
+    return Draft.of(start, fields=fields)
 
 
 def value_for(desk: Reading, pause: Pause, given: str | list[CallDecision] | dict[str, Any]) -> Any:
@@ -58,5 +55,5 @@ def value_for(desk: Reading, pause: Pause, given: str | list[CallDecision] | dic
 
 
 def check_arguments(desk: Reading, call: Call, args: Any) -> None:
-    if problem := json_schema.problem(call.args_schema or {"type": "object"}, args):
+    if problem := json_schema.problem(call.args_schema or json_schema.OBJECT, args):
         raise Refused(problem)

@@ -7,9 +7,11 @@ from contextlib import suppress
 from hitl_tui.backends.base import Backend
 from hitl_tui.desk.presenting import pause_with_graph, thread_with_graph
 from hitl_tui.model import Footprint, Pause, Refused, Thread
-from hitl_tui.runners.local import LocalRunners
+from hitl_tui.runners.child import LocalRunners
 from hitl_tui.runners.protocol import GraphInfo, Runner
 from hitl_tui.settings import GraphSettings, Settings
+
+ADD_GRAPH = "Name the graph in langgraph.json, or with --graph NAME=file.py:attr."
 
 
 class Graphs:
@@ -136,28 +138,20 @@ class Graphs:
             message = f"Several graphs fit this thread: {', '.join(fits)}."
             raise Refused(message, "needs_graph", names=fits)
         if not self.names:
-            raise Refused(
-                "Deciding needs the graph's code. Name it with --graph NAME=file.py:attr, or in"
-                " langgraph.json."
-            )
+            raise Refused(f"Deciding needs the graph's code. {ADD_GRAPH}")
         by_reason: dict[str | None, list[str]] = {}
         for name, info in self.infos.items():
             by_reason.setdefault(_lacks(info, footprint), []).append(name)
         reasons = "".join(f"\n  {', '.join(names)}: {why}" for why, names in by_reason.items())
         if all(info.problem for info in self.infos.values()):
             raise Refused(f"No graph loads.{reasons}")
-        raise Refused(
-            "The code no longer fits this thread, or its graph is not configured: add it with"
-            f" --graph NAME=file.py:attr.{reasons}"
-        )
+        why = "The code no longer fits this thread, or its graph is not configured."
+        raise Refused(f"{why} {ADD_GRAPH}{reasons}")
 
     def require_named(self, name: str) -> str:
         if name not in self.names:
             known = f" The graphs are {', '.join(self.names)}." if self.names else ""
-            raise Refused(
-                f"No graph is named {name}.{known} Add it with --graph {name}=file.py:attr, or"
-                " for good in langgraph.json or hitl.toml."
-            )
+            raise Refused(f"No graph is named {name}.{known} {ADD_GRAPH.replace('NAME', name)}")
         if name not in self.infos:
             why = "hitl-tui is read-only" if self.settings.read_only else "it was added just now"
             raise Refused(f"The graph {name} is not loaded: {why}.")

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
 
 from hitl_tui.conventions import convention_for
 from hitl_tui.model import Entry, Proposal, StoredPause, Thread
 from hitl_tui.runners.protocol import Job, Shown
 
 
-def job_for(proposal: Proposal, thread: Thread, **more: Any) -> Job:
+def job_for(proposal: Proposal, thread: Thread) -> Job:
     pause, action = proposal.pause.stored, proposal.action
     convention = convention_for(pause.value, pause.response_schema)
     waiting = [] if action.kind == "fork" else [each.stored for each in thread.pauses]
@@ -24,12 +23,11 @@ def job_for(proposal: Proposal, thread: Thread, **more: Any) -> Job:
         unrouted={each.task_id for each in waiting if each.has_output and each.task_id},
         is_gate=action.kind == "resume" and convention.is_gate,
         repeats_payload=action.kind == "resume" and convention.repeats_payload,
-        **more,
     )
 
 
 def _keys(pause: StoredPause) -> set[str]:
-    return {task.key for task in (*pause.within, *pause.tasks)}
+    return {task.key for task in pause.all_tasks}
 
 
 def payloads_shown(
@@ -45,9 +43,8 @@ def payloads_shown(
     for e in answered:
         is_past = e.task_id != own or e.slot < pause.answers
         if e.task_id and is_past and e.outcome not in ("changed", "not delivered"):
-            shown[e.task_id, e.slot] = Shown(
-                task_id=e.task_id, slot=e.slot, value=e.shown, ignore=always + e.ignore
-            )
+            place, ignore = (e.task_id, e.slot), always + e.ignore
+            shown[place] = Shown(task_id=e.task_id, slot=e.slot, value=e.shown, ignore=ignore)
     return list(shown.values())
 
 

@@ -1,6 +1,8 @@
 """Asks the rules and handlers about pauses. It decides nothing itself."""
 
 import asyncio
+from asyncio import Semaphore
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise, takewhile
@@ -8,18 +10,12 @@ from typing import TYPE_CHECKING
 
 from hitl_tui.desk.presenting import present
 from hitl_tui.desk.reading import Reading
-from hitl_tui.model import (
-    Entry,
-    Footprint,
-    Judgement,
-    Pause,
-    Refused,
-    Ruling,
-    State,
-    StoredPause,
-    StoredThread,
-    Task,
-)
+from hitl_tui.model import Rulings
+from hitl_tui.model.decisions import Judgement, Ruling
+from hitl_tui.model.errors import Refused
+from hitl_tui.model.pauses import Footprint, Pause, StoredPause, Task
+from hitl_tui.model.results import Entry
+from hitl_tui.model.threads import State, StoredThread
 from hitl_tui.policy.combine import combine
 from hitl_tui.policy.handlers import Handler, consult, no_answer
 from hitl_tui.settings import Settings
@@ -27,9 +23,10 @@ from hitl_tui.settings import Settings
 if TYPE_CHECKING:
     from hitl_tui.policy.rules import Rules
 
+Doubts = dict[str, list[str]]  # For each pause, why approve rules were passed over.
+Handlers = Sequence[Handler]
 SINCE = "since"
 CLOCK_SLACK = timedelta(seconds=5)
-AUTOMATIC = ("rule: ", "handler: ")
 
 
 class Judge:
@@ -65,7 +62,7 @@ class Judge:
     async def judge(
         self,
         pauses: Sequence[Pause],
-        more: Sequence[Handler] | None = (),
+        more: Handlers | None = (),
         keep: bool = True,
         arrivals: Mapping[str, datetime] = {},
     ) -> list[Pause]:
@@ -77,10 +74,10 @@ class Judge:
         version, has_policy = self.version, self.has_policy or more
         asked = [pause for pause in pauses if has_policy and _may_be_judged(pause)]
         records = await self.desk.journal.records({p.thread_id for p in asked}) if asked else {}
-        doubts: dict[str, list[str]] = {}
+        doubts: Doubts = defaultdict(list)
         now, notes, found = datetime.now(UTC), [], {}
         for pause, rulings in zip(asked, await self._rulings(asked, more, doubts), strict=True):
-            doubt = "; ".join(dict.fromkeys(doubts.get(pause.id, ())))
+            doubt = "; ".join(dict.fromkeys(doubts[pause.id]))
             if not any(rulings):
                 found[pause.id] = Judgement(why=doubt, version=version)
                 continue
@@ -107,9 +104,7 @@ class Judge:
         """Why an automatic decision must be left to a person after all."""
         assert judgement.decision
         if (turns := _in_a_row(entries)) >= self.desk.settings.most_in_a_row:
-            return (
-                f"this run was decided automatically {turns} times in a row, and may be in a loop."
-            )
+            return f"this run was decided automatically {turns} times in a row, as if in a loop."
         try:
             if self.desk.graphs.can_load:
                 self.desk.graphs.require(pause.footprint)
@@ -120,40 +115,33 @@ class Judge:
     async def _rulings(
         self,
         pauses: Sequence[Pause],
-        more: Sequence[Handler] | None,
-        doubts: dict[str, list[str]],
-    ) -> list[list[list[Ruling]]]:
+        more: Handlers | None,
+        doubts: Doubts,
+    ) -> list[Rulings]:
         """For each pause, for each of its calls."""
         rules, found = self.rules, []
         states: Sequence[State | None] = [None] * len(pauses)
         if rules and rules.reads_state and pauses:
             states = await self.desk.states(pauses)
         for number, (pause, state) in enumerate(zip(pauses, states, strict=True)):
-            found.append(
-                rules.rulings(pause, state, doubts.setdefault(pause.id, []))
-                if rules
-                else [[] for _ in pause.form.calls or [0]]
-            )
+            none: Rulings = [[] for _ in pause.form.calls or [0]]
+            found.append(rules.rulings(pause, state, doubts[pause.id]) if rules else none)
             if number % 50 == 49:
                 await asyncio.sleep(0)
         if more is not None and (more or self.handlers or self.desk.settings.handlers):
-            turns = asyncio.Semaphore(self.desk.settings.concurrency)
+            turns = Semaphore(self.desk.settings.concurrency)
             given = await asyncio.gather(*(self._consult(pause, more, turns) for pause in pauses))
-            found = [
-                [each + extra for each in calls] for calls, extra in zip(found, given, strict=True)
-            ]
+            for calls, extra in zip(found, given, strict=True):
+                calls[:] = [each + extra for each in calls]
         return found
 
-    async def _consult(
-        self, pause: Pause, more: Sequence[Handler], turns: asyncio.Semaphore
-    ) -> list[Ruling]:
+    async def _consult(self, pause: Pause, more: Handlers, turns: Semaphore) -> list[Ruling]:
         settings, found = self.desk.settings, []
         seconds = settings.handler_seconds
         async with turns:
             for handler in (*self.handlers, *more):
-                found.append(
-                    await consult(handler, getattr(handler, "__name__", "in code"), pause, seconds)
-                )
+                name = getattr(handler, "__name__", "in code")
+                found.append(await consult(handler, name, pause, seconds))
             for spec in settings.handlers:
                 try:
                     found.append(await self.desk.graphs.local.python.consult(spec, pause, seconds))
@@ -174,17 +162,16 @@ class Judge:
 
     async def replay(self) -> list[tuple[Entry, Judgement]]:
         """What the rules would have made of each pause that a person decided, at that moment."""
-        entries = [
-            e
-            for e in await self.desk.entries()
-            if e.kind and not (e.by.startswith(AUTOMATIC) or e.sealed or e.decision == "retry")
-        ]
+        entries = [e for e in await self.desk.entries() if e.kind and e.decision != "retry"]
+        entries = [e for e in entries if not (_is_automatic(e) or e.sealed)]
         pauses = [*map(_as_it_was, entries)]
-        rulings = await self._rulings(pauses, (), {})
-        return [
-            (entry, combine(pause, found, pause.paused_at, entry.at))
-            for entry, pause, found in zip(entries, pauses, rulings, strict=True)
-        ]
+        rulings = await self._rulings(pauses, (), defaultdict(list))
+        cases = zip(entries, pauses, rulings, strict=True)
+        return [(e, combine(pause, found, pause.paused_at, e.at)) for e, pause, found in cases]
+
+
+def _is_automatic(entry: Entry) -> bool:
+    return entry.by.startswith(("rule: ", "handler: "))
 
 
 def _may_be_judged(pause: Pause) -> bool:
@@ -205,10 +192,8 @@ def _is_time_unknown(
 
 def _in_a_row(entries: list[Entry]) -> int:
     """Automatic decisions since a person's, or the run's end. Parallel questions count once."""
-    latest = takewhile(
-        lambda e: e.by.startswith(AUTOMATIC) and e.outcome not in ("finished", "stopped"),
-        reversed(entries),
-    )
+    ended = "finished", "stopped"
+    latest = takewhile(lambda e: _is_automatic(e) and e.outcome not in ended, reversed(entries))
     turns = [entry for entry in latest if entry.outcome != "refused"][::-1]
     return bool(turns) + sum(later.others >= earlier.others for earlier, later in pairwise(turns))
 
@@ -226,7 +211,5 @@ def _as_it_was(entry: Entry) -> Pause:
         value=entry.shown,
         response_schema=entry.response_schema,
     )
-    thread = StoredThread(
-        entry.thread_id, "", entry.at, 0, Footprint(entry.graph), pauses=(stored,)
-    )
+    thread = StoredThread(entry.thread_id, "", entry.at, 0, Footprint(), pauses=(stored,))
     return present(thread, entry.graph, None).pauses[0].but(kind=entry.kind)

@@ -1,21 +1,23 @@
 """The one place that says how a decision ended. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from typing import Any
 
 from hitl_tui.desk.presenting import FAILURE, TRACEBACK
 from hitl_tui.journal import Note
-from hitl_tui.model import Entry, Outcome, Pause, Refused, Result, Stale, StoredPause, Thread
+from hitl_tui.model.errors import Refused, Stale
+from hitl_tui.model.pauses import Pause, StoredPause
 from hitl_tui.model.redact import masked_text
+from hitl_tui.model.results import NOTHING_SENT, Entry, Outcome, Result
+from hitl_tui.model.threads import Thread
 from hitl_tui.runners.protocol import Job, Report
 
-NOT_ASKED = (
-    "The node ran again without asking, so the decision was not used."
-    " Nothing after that node was run."
-)
+Left = Sequence[StoredPause]  # The pauses that a run has left in the database.
+NOT_ASKED = "The node ran again without asking, so the decision was not used. Nothing ran after it."
 NOT_RUN = "The graph stopped again before the node, so nothing was run."
 
 
-def result_of(job: Job, report: Report, left: Sequence[StoredPause]) -> Result:
+def result_of(job: Job, report: Report, left: Left) -> Result:
     """From the runner's report, and the pauses that the run has left in the rows."""
     outcome, detail = _as_reported(job, report)
     if report.closing_error:  # A factory's last step is where an application commits its records.
@@ -29,10 +31,8 @@ def result_of(job: Job, report: Report, left: Sequence[StoredPause]) -> Result:
         if (pause.kind, outcome) == ("breakpoint", "finished"):
             outcome = "paused"
         elif outcome != "collided" and (pause.kind, outcome) != ("failed", "failed"):
-            outcome, detail = (
-                "unconfirmed",
-                detail or "The node ran, and its result was not stored.",
-            )
+            outcome = "unconfirmed"
+            detail = detail or "The node ran, and its result was not stored."
     elif outcome == "finished" and left:
         outcome = "paused"
     return Result(
@@ -50,9 +50,7 @@ def _as_reported(job: Job, report: Report) -> tuple[Outcome, str]:
     if kind == "reopen":
         return "paused", ""
     if ending and (ending.reason == "collided" or not report.loss):
-        is_too_late = (
-            ending.reason in ("refused", "stale") and has_run
-        )  # To say "nothing was sent".
+        is_too_late = ending.reason in NOTHING_SENT and has_run  # To say "nothing was sent".
         return "failed" if is_too_late else ending.reason, ending.detail
     # Starting a run is no decision, so there is none to be in doubt about.
     if report.is_cancelled and (kind == "start" or not report.loss):
@@ -71,9 +69,7 @@ def _as_reported(job: Job, report: Report) -> tuple[Outcome, str]:
     return "stopped" if kind == "stop" else "finished", ""
 
 
-def failure_notes(
-    job: Job, report: Report, result: Result, left: Sequence[StoredPause]
-) -> list[Note]:
+def failure_notes(job: Job, report: Report, result: Result, left: Left) -> list[Note]:
     """A checkpoint keeps no traceback, and no error at all if it came between two nodes."""
     has_failed = _as_reported(job, report)[0] == "failed"
     return [
@@ -102,17 +98,15 @@ def brought_up_to_date(result: Result, thread: Thread, pauses: list[Pause]) -> R
     return result.but(pauses=pauses, outcome="finished" if has_ended else result.outcome)
 
 
-def as_logged(entry: Entry, is_running: bool, is_in_doubt: bool, has_rival: bool) -> Entry:
-    """An entry, with what the rows have shown since it was written."""
+def as_logged(entry: Entry, running: Set[int], in_doubt: Set[int | str], twice: Set[Any]) -> Entry:
+    """The entry, with what the checkpoints have shown since it was written."""
     outcome, detail = entry.outcome, masked_text(entry.detail)  # Old entries were not masked.
     if outcome is None:
-        outcome = (
-            "running" if is_running else "unconfirmed" if detail or is_in_doubt else "moved on"
-        )
-    if has_rival and outcome not in ("refused", "stale", "running") and entry.decision != "fork":
-        outcome, detail = (
-            "collided",
-            "The application resumed this thread from the same checkpoint.",
-        )
+        is_unsure = detail or entry.id in in_doubt or entry.fingerprint in in_doubt
+        outcome = "running" if entry.id in running else "unconfirmed" if is_unsure else "moved on"
+    has_rival = (entry.thread_id, entry.checkpoint_id) in twice and entry.decision != "fork"
+    if has_rival and outcome not in (*NOTHING_SENT, "running"):
+        outcome = "collided"
+        detail = "The application resumed this thread from the same checkpoint."
     is_same = (outcome, detail) == (entry.outcome, entry.detail)
     return entry if is_same else entry.but(outcome=outcome, detail=detail)

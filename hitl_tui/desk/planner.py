@@ -5,15 +5,21 @@ from typing import Any
 from hitl_tui.conventions import convention_for
 from hitl_tui.conventions.base import Send
 from hitl_tui.desk.forks import require_checkpoints
-from hitl_tui.model import DOUBTS, Action, CallDecision, Decision, Pause, Plan, Refused, Task
+from hitl_tui.model import ActionKind
+from hitl_tui.model.decisions import Action, Decision
+from hitl_tui.model.errors import Refused
+from hitl_tui.model.forms import CallDecision
+from hitl_tui.model.pauses import DOUBTS, UNCONFIRMED, Pause, Task
+from hitl_tui.model.results import Plan
 from hitl_tui.model.text import check_value, count, to_json
 from hitl_tui.runners.protocol import GraphInfo
 from hitl_tui.settings import GraphSettings, NodeSettings
 
 UNSET = NodeSettings()
+NOTHING_MORE = "Nothing more runs, not even a rejection branch of the graph's own."
 
 
-def _plan(kind: Any, words: str) -> Plan:
+def _plan(kind: ActionKind, words: str) -> Plan:
     return Plan(action=Action(kind=kind), words=words)
 
 
@@ -24,6 +30,11 @@ def _with_message(value: Any, message: str) -> Any:
     if isinstance(value, list):
         return [_with_message(item, message) for item in value]
     return value.replace("{message}", message) if isinstance(value, str) else value
+
+
+def _has_null(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_has_null, items))
 
 
 class Planner:
@@ -43,15 +54,25 @@ class Planner:
     def ignore(self) -> list[str]:
         return self.graph.ignore + self.node.ignore
 
+    def to_remember(self, decision: Decision, ignore: list[str]) -> dict[str, Any]:
+        """What the decision adds to this node's settings."""
+        ignore = [*dict.fromkeys(self.node.ignore + ignore)] if ignore else []
+        values: dict[str, Any] = {"ignore": ignore} if ignore else {}
+        if decision.has_value and decision.verb in ("approve", "reject"):
+            if _has_null(decision.value):
+                raise Refused("TOML has no null, so this cannot be remembered. Nothing was sent.")
+            values[decision.verb] = decision.value
+        if not values:
+            raise Refused("There is nothing to remember: give a value, or a field to ignore.")
+        return values
+
     @property
     def missing_node(self) -> str | None:
-        """Subgraphs that a node builds as it runs are not in the shape; the runner checks those."""
-        nodes = self.info.nodes
-        paths = [task.node for task in self.stored.within[:1]]
-        if any(node.startswith(self.stored.path_to("")) for node in nodes):
-            paths += [
-                self.stored.path_to(task.node) for task in self.stored.tasks if not task.is_call
-            ]
+        """A subgraph that a node builds as it runs is not known here, so the runner checks it."""
+        stored, nodes = self.stored, self.info.nodes
+        paths = [task.node for task in stored.within[:1]]
+        if any(node.startswith(stored.path_to("")) for node in nodes):
+            paths += [stored.path_to(task.node) for task in stored.tasks if not task.is_call]
         named = (path for path in paths if nodes and not path.endswith(("__start__", "?")))
         return next((path for path in named if path not in nodes), None)
 
@@ -91,10 +112,7 @@ class Planner:
     def _risk(self, plan: Plan) -> str:
         pause = self.pause
         if pause.kind == "unconfirmed":
-            return (
-                "A decision was sent, and a node's result was not stored: that node may have had"
-                " its effect. Check that first."
-            )
+            return UNCONFIRMED
         if pause.kind == "unfinished":
             return "This thread may be running elsewhere right now, or have crashed part-way."
         if pause.doubt == "earlier call unsaved" and plan.action.kind == "stop":
@@ -111,20 +129,16 @@ class Planner:
         """`tools` names each call of the batch, and is None if the calls cannot be read."""
         asks_first = self.info.asks_first
         path = [t.node for t in self.stored.within if not t.is_call]
-        node = (
-            "/".join([*path[: self.stored.within.index(task)], task.node])
-            if task in self.stored.within
-            else self.stored.where
-        )
+        node = self.stored.where
+        if task in self.stored.within:
+            node = "/".join([*path[: self.stored.within.index(task)], task.node])
         all_ask = node in asks_first or (tools and {f"{node}/{t}" for t in tools} <= asks_first)
         is_first_question = self.pause.kind == "question" and not self.stored.answers
         if (tools is not None and len(tools) < 2) or (all_ask and is_first_question):
             return ""
         named = f" ({', '.join(tools)})" if tools else ""
-        return (
-            f"This node makes several tool calls{named}. One that has finished stored no result,"
-            " so it will run again."
-        )
+        again = "One that has finished stored no result, so it will run again."
+        return f"This node makes several tool calls{named}. {again}"
 
     def _configured(self, verb: str, message: str) -> Send | None:
         value = getattr(self.node, verb)
@@ -136,13 +150,11 @@ class Planner:
         try:
             check_value(value)
         except (ValueError, RecursionError) as error:
-            raise Refused(
-                f"This value cannot be sent: {str(error) or 'it is nested too deeply'}."
-            ) from None
+            why = str(error) or "it is nested too deeply"
+            raise Refused(f"This value cannot be sent: {why}.") from None
         if problem := self.convention.problem(value):
-            raise Refused(
-                f"The graph would not take this value: {problem}.", "bad_value", problem=problem
-            )
+            message = f"The graph would not take this value: {problem}."
+            raise Refused(message, "bad_value", problem=problem)
         return Plan(action=Action(kind="resume", value=value))
 
     def _answer(self, decision: Decision) -> Plan:
@@ -151,18 +163,14 @@ class Planner:
         filled = self.pause.judgement.filled if self.pause.judgement else {}
         if any(ruling.action == "reject" for ruling in filled.values()):
             # Approving what is left of a batch must not undo what the rules have rejected in it.
-            decided = [
-                filled[i].for_call if i in filled else CallDecision("approve")
-                for i in range(len(self.convention.calls))
-            ]
+            calls, yes = range(len(self.convention.calls)), CallDecision("approve")
+            decided = [filled[i].for_call if i in filled else yes for i in calls]
             return self._resume(self.convention.from_calls(decided))
         if send := self._configured("approve", "") or self.convention.approve():
             return self._resume(send.value)
-        if self.convention.is_plain:
-            raise Refused(
-                f"It is not known which value means yes at {self.stored.where}.", "needs_value"
-            )
-        raise Refused("This question takes an answer, not a plain yes.", "needs_value")
+        unknown = f"It is not known which value means yes at {self.stored.where}."
+        other = "This question takes an answer, not a plain yes."
+        raise Refused(unknown if self.convention.is_plain else other, "needs_value")
 
     def _continue(self) -> Plan:
         nodes = ", ".join(dict.fromkeys(task.node for task in self.stored.tasks))
@@ -182,31 +190,21 @@ class Planner:
                 return plan if to_json(message)[1:-1] in plan.says else plan.but(warning=warning)
         elif decision.has_value:
             raise Refused("Rejecting this pause sends no value, so none can be given.")
-        if (
-            tells_graph
-            and pause.kind in ("question", "breakpoint")
-            and (tasks := self._tool_tasks())
-        ):
+        can_refuse = tells_graph and pause.kind in ("question", "breakpoint")
+        if can_refuse and (tasks := self._tool_tasks()):
             action = Action(kind="refuse tools", message=message, tasks=[t.key for t in tasks])
             return Plan(action=action, words="skips the tool call; the model gets your message")
         others = f", and ends its {count(pause.others, 'other pause')}" if pause.others else ""
-        warning = (
-            f"Rejecting stops the thread{others}. Nothing more runs, not even a rejection branch"
-            " of the graph's own."
-        )
+        warning = f"Rejecting stops the thread{others}. {NOTHING_MORE}"
         action = Action(kind="stop", message=message)
         return Plan(action=action, words=f"stops the thread{others}", warning=warning)
 
     def _tool_tasks(self) -> list[Task]:
         """The tasks that run a model's tool calls, if this pause is one of them or inside one."""
-        tool_nodes = self.info.tool_nodes
-        if self.stored.tasks and all(
-            self.stored.path_to(task.node) in tool_nodes for task in self.stored.tasks
-        ):
-            return [task for task in self.stored.tasks if not task.is_call] or self.stored.within[
-                -1:
-            ]
-        outer = [task for task in self.stored.within if not task.is_call]
+        stored, tool_nodes = self.stored, self.info.tool_nodes
+        if stored.tasks and all(stored.path_to(task.node) in tool_nodes for task in stored.tasks):
+            return [task for task in stored.tasks if not task.is_call] or stored.within[-1:]
+        outer = [task for task in stored.within if not task.is_call]
         for depth in range(len(outer), 0, -1):
             if "/".join(task.node for task in outer[:depth]) in tool_nodes:
                 return [outer[depth - 1]]
@@ -240,8 +238,5 @@ class Planner:
         if plan.action.kind == "stop":
             raise Refused("A state edit does not go with stopping the thread.")
         if self.stored.ns or any(task.is_send for task in self.stored.tasks):
-            raise Refused(
-                "A state edit would not reach this node: it is in a subgraph, or has its own input"
-                " from a Send."
-            )
+            raise Refused("A state edit would not reach a node in a subgraph, or under a Send.")
         return plan.but(action=plan.action.but(update=decision.update))

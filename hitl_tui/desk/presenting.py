@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hitl_tui.conventions import convention_for
 from hitl_tui.journal import ThreadRecords
-from hitl_tui.model import Entry, Kind, Pause, StoredPause, StoredThread, Thread
+from hitl_tui.model import NOTHING_SENT, Entry, Kind, Pause, StoredPause, StoredThread, Thread
 from hitl_tui.model.redact import masked_text
 from hitl_tui.runners.protocol import GraphInfo
 
@@ -41,11 +41,9 @@ def present(
     # These entries' runs took their pause away, and then ended with no outcome.
     fingerprints = {stored.fingerprint for stored in thread.pauses}
     cut_off = [entry for entry in records.open if entry.fingerprint not in fingerprints]
-    waiting = [
-        stored
-        for stored in thread.pauses
-        if not (claimed_by and (stored.fingerprint in in_flight or stored.kind == "unfinished"))
-    ]
+    # While someone decides, their pause and the steps that their run passes through are left out.
+    busy = {s.fingerprint for s in thread.pauses if s.kind == "unfinished"} | in_flight
+    waiting = [s for s in thread.pauses if not (claimed_by and s.fingerprint in busy)]
 
     def pause(stored: StoredPause) -> Pause:
         key, kind, error, cut_off_from = stored.fingerprint, stored.kind, stored.error, None
@@ -56,7 +54,7 @@ def present(
             kind, error = "failed", masked_text(records.notes[key, FAILURE])
         elif kind == "unfinished":
             cut_off_from = max((e.id for e in cut_off if _led_to(e, stored)), default=None)
-        kind = _kind(stored, kind, cut_off_from, info)
+        kind = _kind(stored, kind, bool(cut_off_from), info)
         is_repeat = entries and kind != "unconfirmed" and _was_delivered(stored, error, entries)
         rest = _hash(f"{key} {stored.edits} {records.settled.get(key, 0)}")
         return Pause(
@@ -89,16 +87,14 @@ def thread_with_graph(thread: Thread, graph: str | None, info: GraphInfo | None)
 
 
 def pause_with_graph(pause: Pause, graph: str | None, info: GraphInfo | None) -> Pause:
-    kind = _kind(pause.stored, pause.kind, pause.cut_off_from, info)
+    kind = _kind(pause.stored, pause.kind, bool(pause.cut_off_from), info)
     is_same = (graph, kind) == (pause.graph, pause.kind)
     return pause if is_same else pause.but(graph=graph, kind=kind, judgement=None)
 
 
-def _kind(
-    stored: StoredPause, kind: Kind, cut_off_from: int | None, info: GraphInfo | None
-) -> Kind:
+def _kind(stored: StoredPause, kind: Kind, is_cut_off: bool, info: GraphInfo | None) -> Kind:
     """Rows look the same at a breakpoint as after a crash. Only the graph can tell them apart."""
-    if not (cut_off_from or (kind in ("unfinished", "breakpoint") and not stored.interrupt_id)):
+    if not (is_cut_off or (kind in ("unfinished", "breakpoint") and not stored.interrupt_id)):
         return kind
     is_declared = info and (
         info.abilities.reports_breakpoints
@@ -107,7 +103,7 @@ def _kind(
     )
     if is_declared and not stored.started:
         return "breakpoint"
-    return "unconfirmed" if cut_off_from else "unfinished"
+    return "unconfirmed" if is_cut_off else "unfinished"
 
 
 def _led_to(entry: Entry, stored: StoredPause) -> bool:
@@ -123,7 +119,7 @@ def _was_delivered(stored: StoredPause, error: str | None, entries: Iterable[Ent
     may_recur = error is not None or stored.kind == "breakpoint"
     taken = ("finished", "stopped", *(() if may_recur else WENT_ON))
     found = False
-    for entry in (e for e in entries if e.outcome not in ("refused", "stale")):
+    for entry in (e for e in entries if e.outcome not in NOTHING_SENT):
         is_back = entry.action.kind in ("ask again", "reopen") or entry.outcome == "changed"
         if is_back and (entry.fingerprint == stored.fingerprint or entry.task_id == stored.task_id):
             found = False

@@ -11,18 +11,12 @@ from hitl_tui.desk.judge import Judge
 from hitl_tui.desk.outcome import refusal
 from hitl_tui.desk.presenting import pause_with_graph
 from hitl_tui.desk.reading import GONE, Reading
-from hitl_tui.model import (
-    Decision,
-    Entry,
-    ForkProposal,
-    Pause,
-    Plan,
-    Proposal,
-    Refused,
-    Result,
-    Stale,
-    Thread,
-)
+from hitl_tui.model import Proposals
+from hitl_tui.model.decisions import Decision
+from hitl_tui.model.errors import Refused, Stale
+from hitl_tui.model.pauses import Pause
+from hitl_tui.model.results import Entry, ForkProposal, Plan, Proposal
+from hitl_tui.model.threads import Thread
 from hitl_tui.settings import Settings
 
 
@@ -42,9 +36,7 @@ class Proposing(Reading):
         is_answer = proposal.action.kind == "resume"
         return proposal.but(changed=await self.payload_change(pause)) if is_answer else proposal
 
-    async def propose_all(
-        self, pauses: Sequence[Pause], decision: Decision
-    ) -> tuple[list[Proposal], list[tuple[Pause, Result]]]:
+    async def propose_all(self, pauses: Sequence[Pause], decision: Decision) -> Proposals:
         self.require_writable()
         await self.freshness.ensure()
         await self.judge.check()
@@ -88,10 +80,8 @@ class Proposing(Reading):
             state = await self.state(pause.thread_id, task.checkpoint_id)
             return plan.but(risk=planner.batch_risk(task, _last_calls(state.values)))
         if plan.action.kind == "fork":
-            thread, history = (
-                await self.thread(pause.thread_id),
-                await self.history(pause.thread_id, True),
-            )
+            thread = await self.thread(pause.thread_id)
+            history = await self.history(thread.id, subgraphs=True)
             fork = plan_fork(thread, history, last_question(thread, history), planner.info)
             return fork.but(risk=plan.risk)
         is_repeat = pause.kind == "unconfirmed" and not pause.cut_off_from
@@ -112,20 +102,15 @@ class Proposing(Reading):
         raise Stale(GONE)
 
     async def propose_fork(
-        self,
-        thread: Thread,
-        checkpoint_id: str,
-        update: dict[str, Any] | None = None,
-        graph: str | None = None,
+        self, thread: Thread, checkpoint_id: str, update: Any = None, graph: str | None = None
     ) -> ForkProposal:
         self.require_writable()
         graph = await self.graphs.choose(thread.footprint, graph)
         history = await self.history(thread.id, subgraphs=True)
         plan = plan_fork(thread, history, checkpoint_id, self.graphs.infos[graph], update)
         ids = [pause.id for pause in thread.pauses]
-        return ForkProposal(
-            **vars(plan), thread_id=thread.id, graph=graph, head=thread.head, pause_ids=ids
-        )
+        seen = {"thread_id": thread.id, "head": thread.head, "pause_ids": ids}
+        return ForkProposal(**vars(plan), **seen, graph=graph)
 
 
 def _last_calls(values: dict[str, Any]) -> list[str] | None:

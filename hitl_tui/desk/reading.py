@@ -10,35 +10,32 @@ from typing import TypeVar
 from hitl_tui.backends.base import locate
 from hitl_tui.checkpoints.decode import unpack
 from hitl_tui.conventions import convention_for
-from hitl_tui.desk import presenting
 from hitl_tui.desk.forks import no_checkpoint
 from hitl_tui.desk.graphs import Graphs
 from hitl_tui.desk.outcome import as_logged
 from hitl_tui.desk.planner import Planner
-from hitl_tui.model import (
-    Action,
-    Checkpoint,
-    Decision,
-    Entry,
-    Footprint,
-    Pause,
-    PayloadChange,
-    Proposal,
-    Refused,
-    Stale,
-    State,
-    StoredThread,
-    Thread,
+from hitl_tui.desk.presenting import (
+    ID_LENGTH,
+    NO_RECORDS,
+    THREAD_PART,
+    TRACEBACK,
+    present,
+    thread_part,
 )
+from hitl_tui.model import History
+from hitl_tui.model.decisions import Action, Decision
+from hitl_tui.model.errors import Refused, Stale
+from hitl_tui.model.pauses import Footprint, Pause
 from hitl_tui.model.redact import masked_text
+from hitl_tui.model.results import NOTHING_SENT, Entry, PayloadChange, Proposal
+from hitl_tui.model.threads import State, StoredThread, Thread
 from hitl_tui.runners.protocol import GraphInfo, Runner
 from hitl_tui.settings import GraphSettings, Settings
 
 T = TypeVar("T")
-GONE = (
-    "This pause is no longer waiting as it was shown: it was decided elsewhere, or has changed."
-    " Nothing was sent."
-)
+Question = Callable[[Runner, str], Awaitable[T]]
+GONE = "This pause is no longer waiting as it was shown: it was decided elsewhere, or has changed."
+GONE += " Nothing was sent."
 
 
 class Reading:
@@ -58,25 +55,18 @@ class Reading:
         waiting = {thread.id: thread for thread in threads if thread.pauses}
         records = await self.journal.records(waiting) if waiting else {}
         # Rows that were read just before a decision settled would show its pause once more.
-        doubtful = [
-            id
-            for id, found in records.items()
-            if any(pause.fingerprint in found.settled for pause in waiting[id].pauses)
-        ]
+        pauses = (pause for id in records for pause in waiting[id].pauses)
+        doubtful = {p.thread_id for p in pauses if p.fingerprint in records[p.thread_id].settled}
         if doubtful and not is_our_turn:
             again = {thread.id: thread for thread in await self.source.threads(doubtful)}
             threads = [again.get(thread.id, thread) for thread in threads]
         entries = {id: await self.journal.entries(id) for id in doubtful}
-        return [
-            presenting.present(
-                thread,
-                *self.graphs.graph_of(thread.footprint),
-                records.get(thread.id, presenting.NO_RECORDS),
-                entries.get(thread.id, ()),
-                is_our_turn,
-            )
-            for thread in threads
-        ]
+        presented = []
+        for thread in threads:
+            graph, info = self.graphs.graph_of(thread.footprint)
+            known, past = records.get(thread.id, NO_RECORDS), entries.get(thread.id, ())
+            presented.append(present(thread, graph, info, known, past, is_our_turn))
+        return presented
 
     async def _gathered(self, batches: AsyncIterator[list[StoredThread]]) -> list[Thread]:
         """Loads graph code only if the rows leave something open, and then beside the scan."""
@@ -84,11 +74,9 @@ class Reading:
         needed: set[str | None] = set()
         async for batch in batches:
             threads += await self.present(batch)
-            needed |= {
-                t.footprint.graph
-                for t in batch
-                if not (t.footprint.graph and all(pause.started for pause in t.pauses))
-            }
+            for thread in batch:
+                if not (thread.footprint.graph and all(p.started for p in thread.pauses)):
+                    needed.add(thread.footprint.graph)
             self.graphs.begin_loading(needed)
         await self.graphs.load(needed)
         return [self.graphs.classify(t) if t.footprint.graph in needed else t for t in threads]
@@ -108,12 +96,12 @@ class Reading:
 
     async def thread_id_of(self, pause_id: str) -> str:
         """The thread that a pause is in, or was in."""
-        part = pause_id[: presenting.THREAD_PART]
-        is_id = re.fullmatch(f"[0-9a-f]{{{presenting.ID_LENGTH}}}", pause_id)
+        part = pause_id[:THREAD_PART]
+        is_id = re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", pause_id)
         if is_id and part not in self._threads_by_part:
             by_part: dict[str, list[str]] = {}
             for id in await self.source.thread_ids():
-                by_part.setdefault(presenting.thread_part(id), []).append(id)
+                by_part.setdefault(thread_part(id), []).append(id)
             self._threads_by_part = by_part
         candidates = self._threads_by_part.get(part, []) if is_id else []
         if len(candidates) > 1:
@@ -138,9 +126,7 @@ class Reading:
     def preview(self, pause: Pause, decision: Decision) -> Proposal:
         return Proposal(**vars(self.planner(pause).plan(decision)), pause=pause, decision=decision)
 
-    async def history(
-        self, thread_id: str, subgraphs: bool = False, last: int = -1
-    ) -> list[Checkpoint]:
+    async def history(self, thread_id: str, subgraphs: bool = False, last: int = -1) -> History:
         history = await self.source.history(thread_id, subgraphs, last)
         if not history:
             await self.thread(thread_id)
@@ -158,9 +144,8 @@ class Reading:
 
     async def states(self, pauses: Sequence[Pause]) -> list[State]:
         rows = [pause.stored for pause in pauses]
-        found = await self.source.states(
-            [(p.thread_id, p.checkpoint_id, p.checkpoint_id == p.head) for p in rows]
-        )
+        places = [(p.thread_id, p.checkpoint_id, p.checkpoint_id == p.head) for p in rows]
+        found = await self.source.states(places)
         gone = "", State({}, {"*": "The thread is gone."})
         return [
             await self._rebuilt(p.thread_id, p.footprint, p.stored.checkpoint_id, *(each or gone))
@@ -168,12 +153,12 @@ class Reading:
         ]
 
     async def _rebuilt(
-        self, thread_id: str, footprint: Footprint, checkpoint_id: str, ns: str, state: State
+        self, id: str, footprint: Footprint, at: str, ns: str, state: State
     ) -> State:
         keys = list(state.rebuildable)
         if not (keys and self.graphs.can_load):
             return state
-        where = {"thread_id": thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}
+        where = {"thread_id": id, "checkpoint_ns": ns, "checkpoint_id": at}
         try:
             graph = await self.graphs.choose(footprint)
             runner = self.graphs.runner_for(graph)
@@ -183,25 +168,22 @@ class Reading:
         except Refused as error:
             missing = state.missing | {key: f"{state.missing[key]} {error}" for key in keys}
             return State(state.values, missing, state.inputs)
-        return State(
-            values, {k: v for k, v in state.missing.items() if k not in values}, state.inputs
-        )
+        missing = {key: why for key, why in state.missing.items() if key not in values}
+        return State(values, missing, state.inputs)
 
     async def evidence(self, pause: Pause) -> tuple[list[tuple[str, int]], str]:
-        answers = await self.source.past_answers(
-            pause.node or "",
-            pause.stored.answers,
-            lambda f: self.graphs.graph_of(f)[0] == pause.graph,
-        )
+        def is_same_graph(footprint: Footprint) -> bool:
+            return self.graphs.graph_of(footprint)[0] == pause.graph
+
+        node, slot = pause.node or "", pause.stored.answers
+        answers = await self.source.past_answers(node, slot, is_same_graph)
         code = await self.ask(pause.graph, lambda runner, g: runner.source(g, pause.stored.where))
         return answers, code or ""
 
     async def edges(self, graph: str | None) -> list[tuple[str, str, bool]]:
         return await self.ask(graph, lambda runner, name: runner.edges(name)) or []
 
-    async def ask(
-        self, graph: str | None, question: Callable[[Runner, str], Awaitable[T]]
-    ) -> T | None:
+    async def ask(self, graph: str | None, question: Question[T]) -> T | None:
         """For something that only helps the display. None if the graph cannot tell."""
         with suppress(Refused):
             await self.graphs.load([graph or ""])
@@ -211,17 +193,14 @@ class Reading:
 
     async def traceback(self, pause: Pause) -> str:
         found = (await self.journal.records([pause.thread_id])).get(pause.thread_id)
-        key = pause.stored.fingerprint, presenting.TRACEBACK
+        key = pause.stored.fingerprint, TRACEBACK
         return masked_text(found.notes.get(key, "")) if found else ""
 
     async def answers_given(self, pause: Pause) -> list[Entry]:
         """Our answers to the tasks at the thread's head, oldest first."""
-        return [
-            await self.unsealed(e)
-            for e in await self.journal.entries(pause.thread_id)
-            if (e.checkpoint_id, e.action.kind) == (pause.stored.head, "resume")
-            and e.outcome not in ("refused", "stale")
-        ]
+        entries = await self.journal.entries(pause.thread_id)
+        sent = (e for e in entries if e.action.kind == "resume" and e.outcome not in NOTHING_SENT)
+        return [await self.unsealed(e) for e in sent if e.checkpoint_id == pause.stored.head]
 
     async def payload_change(self, pause: Pause) -> PayloadChange | None:
         place = pause.stored.task_id, pause.stored.answers
@@ -233,9 +212,8 @@ class Reading:
         return change if pause.kind == "question" and change.changes else None
 
     async def unsealed(self, entry: Entry) -> Entry:
-        data = entry.sealed and await self.graphs.unlock(
-            entry.sealed[0], base64.b64decode(entry.sealed[1])
-        )
+        sealed = entry.sealed
+        data = sealed and await self.graphs.unlock(sealed[0], base64.b64decode(sealed[1]))
         if not data:
             return entry
         fields = unpack("msgpack", data)
@@ -255,15 +233,7 @@ class Reading:
         twice = await self.source.run_twice([(e.thread_id, e.checkpoint_id) for e in entries])
         latest = {entry.thread_id: entry.id for entry in entries}
         running = {latest[id] for id, found in records.items() if found.claimed_by}
-        return [
-            as_logged(
-                e,
-                is_running=e.id in running,
-                is_in_doubt=e.id in in_doubt or e.fingerprint in in_doubt,
-                has_rival=(e.thread_id, e.checkpoint_id) in twice,
-            )
-            for e in entries
-        ]
+        return [as_logged(entry, running, in_doubt, twice) for entry in entries]
 
 
 def pause_in(thread: Thread, pause_id: str) -> Pause:

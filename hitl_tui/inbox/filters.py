@@ -13,6 +13,7 @@ from hitl_tui.model import Entry, Kind, Pause, Refused, Thread
 from hitl_tui.model.text import compact_json, seconds_of
 
 T = TypeVar("T")
+Fields = Mapping[str, Callable[[T], Any]]
 TERM = re.compile(r'([-!]?)(?:([\w.]+):)?(?:"([^"]*)"?|(\S*))')
 CHOICES = {"kind": get_args(Kind), "is": ("archived",)}
 
@@ -33,7 +34,7 @@ class Item:
 
 
 # A field is a text, None, or a tuple of texts of which one must match.
-PAUSE_FIELDS: dict[str, Callable[[Item], Any]] = {
+PAUSE_FIELDS: Fields[Item] = {
     "graph": attrgetter("pause.graph"),
     "node": attrgetter("nodes"),
     "kind": attrgetter("pause.kind"),
@@ -43,13 +44,13 @@ PAUSE_FIELDS: dict[str, Callable[[Item], Any]] = {
     "age": attrgetter("pause.stored.paused_at"),
     "meta": attrgetter("pause.stored.metadata"),
 }
-THREAD_FIELDS: dict[str, Callable[[Thread], Any]] = {
+THREAD_FIELDS: Fields[Thread] = {
     "graph": attrgetter("graph"),
     "thread": attrgetter("id"),
     "status": attrgetter("status"),
     "age": attrgetter("updated_at"),
 }
-ENTRY_FIELDS: dict[str, Callable[[Entry], Any]] = {
+ENTRY_FIELDS: Fields[Entry] = {
     **{name: attrgetter(name) for name in ("graph", "node", "by", "decision", "outcome")},
     "thread": attrgetter("thread_id"),
     "age": attrgetter("at"),
@@ -82,9 +83,7 @@ def select_threads(threads: list[Thread], query: str) -> list[Thread]:
     )
 
 
-def select(
-    rows: list[T], query: str, fields: Mapping[str, Callable[[T], Any]], text: Callable[[T], str]
-) -> list[T]:
+def select(rows: list[T], query: str, fields: Fields[T], text: Callable[[T], str]) -> list[T]:
     """The rows for which every term holds, in a new list."""
     found = rows
     for negated, field, quoted, bare in (term.groups() for term in TERM.finditer(query) if term[0]):
@@ -111,10 +110,8 @@ def _check_term(field: str, value: str, fields: Collection[str]) -> None:
     name, _, key = field.partition(".")
     if name not in fields or bool(key) != (name == "meta"):
         known = " ".join("meta.KEY:" if each == "meta" else f"{each}:" for each in fields)
-        raise Refused(
-            f"The filter has no term {field}:. It has {known}. To search for this text, put it in"
-            " double quotes."
-        )
+        how = "To search for this text, put it in double quotes."
+        raise Refused(f"The filter has no term {field}:. It has {known}. {how}")
     if not value:
         raise Refused(f"In the filter, {field}: needs a value.")
     if name in CHOICES and not any(map(_matcher(value), CHOICES[name])):
@@ -137,6 +134,4 @@ def _test(name: str, key: str, value: str) -> Callable[[Any], bool]:
     matches = _matcher(value)
     if name == "meta":
         return lambda metadata: key in metadata and bool(matches(str(metadata[key])))
-    return lru_cache(
-        lambda given: any(map(matches, given if isinstance(given, tuple) else [given or ""]))
-    )
+    return lru_cache(lambda v: any(map(matches, v if isinstance(v, tuple) else [v or ""])))

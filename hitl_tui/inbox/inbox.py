@@ -113,11 +113,8 @@ class Inbox:
         self.threads |= {thread.id: thread for thread in threads}
         now = time.time()
         for id, items in fresh.items():
-            young = [
-                i
-                for i in items
-                if i.pause.kind == "unfinished" and i.order[0] > now - GRACE_SECONDS
-            ]
+            unfinished = (item for item in items if item.pause.kind == "unfinished")
+            young = [item for item in unfinished if item.order[0] > now - GRACE_SECONDS]
             if young and not waited:
                 self._due[id] = min(young[0].order[0], now) + GRACE_SECONDS
                 items[:] = [item for item in items if item not in young]
@@ -128,9 +125,8 @@ class Inbox:
         self.changed()
 
     def _replace(self, old: list[Item], new: list[Item]) -> None:
-        self.waiting += sum(not i.pause.archived for i in new) - sum(
-            not i.pause.archived for i in old
-        )
+        self.waiting += sum(not item.pause.archived for item in new)
+        self.waiting -= sum(not item.pause.archived for item in old)
         if not self.loading:
             self._arrivals += len({item.id for item in new} - {item.id for item in old})
         for item in old:

@@ -6,29 +6,23 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from hitl_tui.desk.bulk import send_all
 from hitl_tui.desk.committing import Committing
 from hitl_tui.desk.outcome import refusal
-from hitl_tui.model import (
-    Activity,
-    Actor,
-    Confirmations,
-    Detail,
-    Event,
-    ForkProposal,
-    Listener,
-    News,
-    Pause,
-    Proposal,
-    Refused,
-    Result,
-)
+from hitl_tui.model import OnNews
+from hitl_tui.model.decisions import Actor, Confirmations
+from hitl_tui.model.errors import Refused
+from hitl_tui.model.pauses import Pause
+from hitl_tui.model.reports import Activity
+from hitl_tui.model.results import Detail, Event, ForkProposal, Listener, Proposal, Result
 
 MOST_OUTPUT = 200_000
 MOST_KEPT = 500
-Start = Callable[[str, Any, str, Listener, Detail], Awaitable[Result]]
+Start = Callable[[str, Any, str, Listener], Awaitable[Result]]
+Run = Callable[["_Work", Listener], Awaitable[None]]
 
 
 @dataclass(eq=False)
@@ -48,9 +42,7 @@ class _Work:
 
 
 class Outbox:
-    def __init__(
-        self, desk: Committing, start: Start, tell: Callable[[News], None], detail: Detail
-    ) -> None:
+    def __init__(self, desk: Committing, start: Start, tell: OnNews, detail: Detail) -> None:
         self._desk, self._start, self._tell, self._detail = desk, start, tell, detail
         self.taken: set[str] = set()
         self._works: dict[int, _Work] = {}
@@ -70,7 +62,7 @@ class Outbox:
         self,
         title: str,
         proposals: Sequence[Proposal],
-        confirmations: Confirmations | None = None,
+        confirmed: Confirmations | None = None,
         actors: Mapping[str, Actor] = {},
         report: Callable[[Proposal, Result | None], None] = lambda proposal, result: None,
     ) -> None:
@@ -85,8 +77,8 @@ class Outbox:
 
         async def run(work: _Work, listener: Listener) -> None:
             def commit(proposal: Proposal) -> Awaitable[Result]:
-                actor, detail = actors.get(proposal.pause.id), "notes" if is_bulk else self._detail
-                return self._desk.commit(proposal, actor, confirmations, listener, detail)
+                to = Listener(listener.tell, "notes") if is_bulk else listener
+                return self._desk.commit(proposal, actors.get(proposal.pause.id), confirmed, to)
 
             def done(proposal: Proposal, result: Result) -> None:
                 id = unsent.pop(proposal.pause.id).pause.id
@@ -100,10 +92,11 @@ class Outbox:
                 self._tell(None)
 
             try:
-                at_once = self._desk.settings.concurrency
-                await send_all(
-                    proposals, commit, done, at_once, lambda: not work.activity.is_cancelled
+                most, goes_on = (
+                    self._desk.settings.concurrency,
+                    lambda: not work.activity.is_cancelled,
                 )
+                await send_all(proposals, commit, done, most, goes_on)
             finally:
                 self.taken -= unsent.keys()
                 for proposal in unsent.values():
@@ -111,42 +104,25 @@ class Outbox:
 
         wait = 0 if actors else self._desk.settings.undo_seconds
         thread_id = None if is_bulk else proposals[0].pause.thread_id
-        self._begin(
-            title, thread_id, run, proposals=proposals, sends_at=wait and time.monotonic() + wait
-        )
+        sends_at = wait and time.monotonic() + wait
+        self._begin(title, thread_id, run, proposals=proposals, sends_at=sends_at)
 
     def fork(self, title: str, fork: ForkProposal) -> None:
-        self._run(
-            title,
-            fork.thread_id,
-            lambda tell: self._desk.commit(fork, None, None, tell, self._detail),
-        )
+        self._run(title, fork.thread_id, partial(self._desk.commit, fork, None, None))
 
     def start(self, graph: str, value: Any, thread_id: str) -> None:
-        self._run(
-            f"Run {graph}",
-            thread_id,
-            lambda tell: self._start(graph, value, thread_id, tell, self._detail),
-        )
+        self._run(f"Run {graph}", thread_id, partial(self._start, graph, value, thread_id))
 
-    def _run(
-        self, title: str, thread_id: str, call: Callable[[Listener], Awaitable[Result]]
-    ) -> None:
+    def _run(self, title: str, id: str, call: Callable[[Listener], Awaitable[Result]]) -> None:
         async def run(work: _Work, listener: Listener) -> None:
             try:
                 work.results.append((None, await call(listener)))
             except Refused as error:
-                work.results.append((None, refusal(error, thread_id)))
+                work.results.append((None, refusal(error, id)))
 
-        self._begin(title, thread_id, run)
+        self._begin(title, id, run)
 
-    def _begin(
-        self,
-        title: str,
-        thread_id: str | None,
-        run: Callable[[_Work, Listener], Awaitable[None]],
-        **more: Any,
-    ) -> None:
+    def _begin(self, title: str, thread_id: str | None, run: Run, **more: Any) -> None:
         id = next(self._ids)
         activity = Activity(id=id, title=title, thread_id=thread_id, state="waiting", **more)
         work = self._works[id] = _Work(activity)
@@ -159,7 +135,7 @@ class Outbox:
             if work.activity.state == "waiting":
                 self._change(work, state="running")
                 try:
-                    await run(work, lambda event: self._hear(work, event))
+                    await run(work, Listener(partial(self._hear, work), self._detail))
                 finally:
                     self._change(work, state="done")
 
@@ -186,7 +162,7 @@ class Outbox:
             kept = "".join(e.text + "\n" * (e.kind != "printed") for e in events)[-MOST_OUTPUT:]
             events[:] = [Event(kind="printed", text=f"… earlier output dropped\n{kept}")]
             work.size = len(kept)
-        return self._tell(None)
+        self._tell(None)
 
     def undo(self, id: int | None = None) -> Activity | None:
         waiting = [a for a in self.activities("waiting") if id in (None, a.id)]

@@ -8,7 +8,8 @@ from typing import Protocol
 
 from hitl_tui.model import Entry, Result
 
-OnWait = Callable[[str], Awaitable[None]]
+Claim = AbstractAsyncContextManager[None]
+OnWait = Callable[[str], Awaitable[None]] | None
 Note = tuple[str, str, str, str | None]  # A thread, a pause's fingerprint, a name and a text.
 
 
@@ -28,9 +29,7 @@ class Journal(Protocol):
     @property
     def name(self) -> str: ...
 
-    def claim(
-        self, thread_id: str, who: str, on_wait: OnWait | None = None
-    ) -> AbstractAsyncContextManager[None]:
+    def claim(self, thread_id: str, who: str, on_wait: OnWait = None) -> Claim:
         """Waits for our turn on a thread. If that takes a while, `on_wait` is told who has it."""
 
     async def lease(self) -> str:

@@ -11,13 +11,10 @@ from hitl_tui.journal import Journal, Note, OnWait, ThreadRecords
 from hitl_tui.journal.sql_store import SqlStore, Statement
 from hitl_tui.model import Entry, Refused, Result, Stale
 
-NEXT_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM claims)"
+TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM claims)"  # The next one.
 POLL_SECONDS = 0.02
 QUIET_SECONDS = 1.0  # a shorter wait for a claim is not worth a message
-CLAIM_LOST = (
-    "The connection to the journal was lost, and someone else took the thread meanwhile."
-    " Nothing was sent."
-)
+CLAIM_LOST = "The journal's connection broke, and someone else took the thread. Nothing was sent."
 
 
 def _parsed(rows: list[Any]) -> list[Entry]:
@@ -49,9 +46,7 @@ class SqlJournal(Journal):
             await self._db.end_lease()
 
     @asynccontextmanager
-    async def claim(
-        self, thread_id: str, who: str, on_wait: OnWait | None = None
-    ) -> AsyncIterator[None]:
+    async def claim(self, thread_id: str, who: str, on_wait: OnWait = None) -> AsyncIterator[None]:
         while thread_id in self._mine:
             await self._mine[thread_id].wait()
         self._mine[thread_id], self._leases[thread_id] = asyncio.Event(), None
@@ -68,16 +63,14 @@ class SqlJournal(Journal):
     async def _release(self, thread_id: str) -> None:
         lease = self._leases.pop(thread_id)
         await self._end_unused_lease()  # first, since it may hold the last connection of a pool
-        sql = (
-            f"UPDATE claims SET lease = NULL, turn = {NEXT_TURN} WHERE thread_id = ? AND lease = ?"
-        )
+        sql = f"UPDATE claims SET lease = NULL, turn = {TURN} WHERE thread_id = ? AND lease = ?"
         with suppress(Refused):  # then the claim ends with its lease
             if lease:
                 await self._db.write((sql, (thread_id, lease)))
         self._mine.pop(thread_id).set()
 
-    async def _take(self, thread_id: str, lease: str, who: str, on_wait: OnWait | None) -> None:
-        sql = f"""INSERT INTO claims VALUES (?, ?, ?, {NEXT_TURN}) ON CONFLICT (thread_id) DO UPDATE
+    async def _take(self, thread_id: str, lease: str, who: str, on_wait: OnWait) -> None:
+        sql = f"""INSERT INTO claims VALUES (?, ?, ?, {TURN}) ON CONFLICT (thread_id) DO UPDATE
             SET lease = excluded.lease, who = excluded.who, turn = excluded.turn
             WHERE claims.lease IS NULL OR claims.lease IN (excluded.lease, ?) RETURNING 1"""
         holder, began = None, time.monotonic()
@@ -122,7 +115,7 @@ class SqlJournal(Journal):
         await self._db.write((sql, (outcome, text, entry_id)))
 
     async def note(self, *notes: Note) -> None:
-        touch = f"""INSERT INTO claims VALUES (?, NULL, NULL, {NEXT_TURN})
+        touch = f"""INSERT INTO claims VALUES (?, NULL, NULL, {TURN})
             ON CONFLICT (thread_id) DO UPDATE SET turn = excluded.turn"""
         remove = "DELETE FROM notes WHERE thread_id = ? AND mark = ? AND name = ?"
         add = """INSERT INTO notes VALUES (?, ?, ?, ?)

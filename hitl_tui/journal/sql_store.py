@@ -76,9 +76,7 @@ class SqlStore:
 
     def check_format(self, found: int) -> None:
         if found > FORMAT:
-            raise Refused(
-                f"The journal {self.name} has format {found}. Upgrade hitl-tui to read it."
-            )
+            raise Refused(f"The journal {self.name} has format {found}. Upgrade hitl-tui for it.")
 
     def _refusal(self, verb: str, error: Exception) -> Refused:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]

@@ -6,6 +6,9 @@ from typing import Any, Literal
 from hitl_tui.model.base import Model
 from hitl_tui.model.forms import CallDecision
 
+ActionKind = Literal[
+    "start", "resume", "continue", "stop", "refuse tools", "ask again", "fork", "reopen"
+]
 Verb = Literal["approve", "reject", "answer", "retry"]
 
 
@@ -41,9 +44,7 @@ class Actor(Model):
 class Action(Model):
     """What the runner does."""
 
-    kind: Literal[
-        "start", "resume", "continue", "stop", "refuse tools", "ask again", "fork", "reopen"
-    ]
+    kind: ActionKind
     value: Any = None
     update: dict[str, Any] | None = None
     message: str = ""
@@ -68,6 +69,9 @@ class Ruling(Model):
     def for_call(self) -> CallDecision:
         is_no = self.action == "reject"
         return CallDecision("reject", message=self.message) if is_no else CallDecision("approve")
+
+
+Rulings = list[list[Ruling]]  # A list for each tool call; or just one, if the pause has no calls.
 
 
 class Judgement(Model):

@@ -24,9 +24,8 @@ def changes(old: Any, new: Any, ignore: Sequence[str] = ()) -> list[Change]:
 
 def _covers(field: str, change: Change) -> bool:
     parts, path = field.split("."), change.field.split(".")
-    return len(parts) <= len(path) and all(
-        part in (WHOLE, step) for part, step in zip(parts, path, strict=False)
-    )
+    pairs = zip(parts, path, strict=False)
+    return len(parts) <= len(path) and all(part in (WHOLE, step) for part, step in pairs)
 
 
 def _walk(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[Change]:

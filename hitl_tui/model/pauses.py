@@ -28,6 +28,12 @@ DOUBTS: dict[Doubt | None, str] = {
 }
 
 
+UNCONFIRMED = (
+    "A decision was sent, and a node's result was not stored. That node may have had its effect:"
+    " check that before you retry."
+)
+
+
 class Task(Model):
     """One run of a node, at one checkpoint."""
 
@@ -86,6 +92,10 @@ class StoredPause(Model):
     @property
     def task_id(self) -> str | None:
         return self.tasks[0].id if self.tasks else None
+
+    @property
+    def all_tasks(self) -> list[Task]:
+        return [*self.within, *self.tasks]
 
     @property
     def where(self) -> str:

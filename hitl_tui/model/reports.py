@@ -1,5 +1,6 @@
 """What the desk tells a front end about itself and its work."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,7 +16,7 @@ IN_MEMORY = (
 
 class DeskInfo(Model):
     database: str  # Without its password.
-    settings_file: Path
+    file: Path  # The hitl.toml that is read, or would be written.
     read_only: bool
     graphs: list[str]
     is_running: bool  # Whether any of its runs is in flight.
@@ -55,3 +56,4 @@ class Notice(Model):
 
 
 News = Activity | Event | Notice | None  # None says only that something is to be redrawn.
+OnNews = Callable[[News], None]

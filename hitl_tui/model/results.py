@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pydantic
 
@@ -11,7 +11,7 @@ from hitl_tui.model.decisions import Action, Decision
 from hitl_tui.model.diff import Change, changes
 from hitl_tui.model.errors import Code
 from hitl_tui.model.pauses import Kind, Pause
-from hitl_tui.model.text import to_json
+from hitl_tui.model.text import brief, to_json
 
 Outcome = Literal[
     "finished",
@@ -26,6 +26,9 @@ Outcome = Literal[
     "not delivered",
     "collided",
 ]
+
+
+NOTHING_SENT = "refused", "stale"
 
 
 class PayloadChange(Model):
@@ -81,8 +84,16 @@ class Event(Model):
     text: str
 
 
-Listener = Callable[[Event], None]
-Detail = Literal["notes", "steps", "tokens"]  # How much a listener is told; each adds to the last.
+Detail = Literal["notes", "steps", "tokens"]  # Each level includes the ones before it.
+Tell = Callable[[Event], None]
+
+
+class Listener(NamedTuple):
+    tell: Tell
+    detail: Detail = "steps"
+
+
+NOBODY = Listener(lambda event: None, "notes")
 
 
 class Result(Model):
@@ -97,6 +108,10 @@ class Result(Model):
     @property
     def ok(self) -> bool:
         return self.outcome in ("finished", "paused", "stopped")
+
+
+Proposals = tuple[list[Proposal], list[tuple[Pause, Result]]]
+OnResult = Callable[[Proposal, Result], None]
 
 
 class Entry(Model):
@@ -132,3 +147,11 @@ class Entry(Model):
     outcome: str | None = None
     detail: str = ""
     ran: list[str] = []
+
+    @property
+    def sent(self) -> str:
+        """What was sent, in brief."""
+        action = self.action
+        sent = brief(action.value) if action.kind == "resume" else f"({action.kind})"
+        edit = f" with the state edit {brief(action.update)}" if action.update else ""
+        return "(encrypted)" if self.sealed else sent + edit

@@ -94,9 +94,8 @@ def _explain(error: json.JSONDecodeError) -> str:
 def _exact(digits: str) -> float:
     number = float(digits)
     if len(digits) > 15 and Decimal(repr(number)) != Decimal(digits):
-        raise ValueError(
-            f"{one_line(digits, 40)} would be rounded to {number}. For a Decimal, put it in quotes"
-        )
+        how = "For a Decimal, put it in quotes"
+        raise ValueError(f"{one_line(digits, 40)} would be rounded to {number}. {how}")
     return number
 
 
@@ -161,3 +160,7 @@ def time_left(until: datetime) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -51,6 +51,9 @@ class Checkpoint(Model):
     summary: str = ""  # The first of `asked`, in one line.
 
 
+History = list[Checkpoint]  # The oldest comes first.
+
+
 @dataclass(frozen=True, slots=True)
 class State:
     values: dict[str, Any]

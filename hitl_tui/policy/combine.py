@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 
 from hitl_tui.conventions import convention_for
-from hitl_tui.model import Decision, Judgement, Pause, Ruling
+from hitl_tui.model import Decision, Judgement, Pause, Ruling, Rulings
 
 STRENGTH = {"approve": 0, "ask": 1, "reject": 2}
 
 
-def combine(pause: Pause, rulings: list[list[Ruling]], since: datetime, now: datetime) -> Judgement:
-    """`rulings` has a list for each call. Deadlines count from `since`."""
+def combine(pause: Pause, rulings: Rulings, since: datetime, now: datetime) -> Judgement:
+    """Deadlines count from `since`."""
     waited = (now - since).total_seconds()
     judgement = _at(pause, rulings, waited)
     deadlines = sorted({r.after for each in rulings for r in each if r.after and r.after > waited})
@@ -31,16 +31,15 @@ def _winner(rulings: list[Ruling], waited: float) -> Ruling | None:
     return best
 
 
-def _at(pause: Pause, rulings: list[list[Ruling]], waited: float) -> Judgement:
+def _at(pause: Pause, rulings: Rulings, waited: float) -> Judgement:
     winners = [_winner(each, waited) for each in rulings]
     found = [winner for winner in winners if winner]
     asking = [f"{w.by}: {w.message}" if w.message else w.by for w in found if w.action == "ask"]
     first, decision, filled = winners[0], None, {}
     if first and first.action != "ask" and all(w and _same(w, first) for w in winners):
         value = {"value": first.value[0]} if first.value else {}
-        decision = Decision(
-            verb=first.action, message=first.message, update=first.update, stop=first.stop, **value
-        )
+        fields = first.model_dump(include={"message", "update", "stop"})
+        decision = Decision(verb=first.action, **fields, **value)
     elif len(winners) > 1:
         for index, (call, winner) in enumerate(zip(pause.form.calls, winners, strict=True)):
             if winner and winner.action in call.allowed and not any(_sends(winner)):

@@ -36,6 +36,10 @@ _NAMES = {str: "a text", bool: "a boolean", list: "a list", dict: "a map", type(
 DOUBT = "in doubt: "  # begins the text of every error raised here
 
 
+def _doubt(why: str) -> ValueError:
+    return ValueError(DOUBT + why)
+
+
 def strict(when: str, approves: bool) -> str:
     """The same expression, to be evaluated with `Comparisons`. It must be valid CEL."""
     tokens = [token for token in _TOKEN.findall(when) if not token.startswith("//")]
@@ -126,19 +130,17 @@ def _meaning(text: str) -> Decimal | datetime | None:
 
 def _compared(a: Any, compare: Callable[[Any, Any], Any], b: Any) -> bool:
     if _name_of(a) != _name_of(b):
-        raise ValueError(f"{DOUBT}it compares {_name_of(a)} with {_name_of(b)}")
+        raise _doubt(f"it compares {_name_of(a)} with {_name_of(b)}")
     if any(isinstance(side, float) and math.isnan(side) for side in (a, b)):
-        raise ValueError(f"{DOUBT}it compares NaN")
+        raise _doubt("it compares NaN")
     result = bool(compare(a, b))
     if isinstance(a, str) and None not in (meant := (_meaning(a), _meaning(b))):
         with suppress(TypeError):  # a number and a time, or a time with a zone and one without
             if compare(*meant) != result:
                 way = "double()" if isinstance(meant[0], Decimal) else "timestamp()"
-                raise ValueError(
-                    f"{DOUBT}it compares {brief(a)} and {brief(b)} as texts: use {way}"
-                )
+                raise _doubt(f"it compares {brief(a)} and {brief(b)} as texts: use {way}")
     elif isinstance(a, str) and compare is not eq and _have_unaligned_figures(a, b):
-        raise ValueError(f"{DOUBT}it compares the figures in {brief(a)} and {brief(b)} as texts")
+        raise _doubt(f"it compares the figures in {brief(a)} and {brief(b)} as texts")
     return result
 
 
@@ -153,10 +155,10 @@ def _calculated(a: Any, sign: str, b: Any) -> Any:
     kinds = {_name_of(a), _name_of(b)}
     are_numbers_as_texts = kinds == {"a text"} and _NUMBER.fullmatch(a) and _NUMBER.fullmatch(b)
     if len(kinds) > 1 or kinds == {"a boolean"} or are_numbers_as_texts:
-        raise ValueError(f"{DOUBT}it works out {brief(a, 30)} {sign} {brief(b, 30)}: use double()")
+        raise _doubt(f"it works out {brief(a, 30)} {sign} {brief(b, 30)}: use double()")
     if sign == "/" and isinstance(a, int) and isinstance(b, int):
         if a % b:
-            raise ValueError(f"{DOUBT}it would drop the remainder of {a} / {b}: use double()")
+            raise _doubt(f"it would drop the remainder of {a} / {b}: use double()")
         return a // b
     return _ARITHMETIC[sign](a, b)
 
@@ -176,7 +178,7 @@ def _is_equal(a: Any, b: Any, approves: bool) -> bool:
 
 def _is_among(item: Any, items: Any, approves: bool) -> bool:
     if not isinstance(items, list | dict):
-        raise ValueError(f"{DOUBT}it looks for an item in {_name_of(items)}")
+        raise _doubt(f"it looks for an item in {_name_of(items)}")
     return any(other is not None and _is_equal(item, other, approves) for other in items)
 
 
@@ -186,12 +188,8 @@ class Comparisons:
     def __init__(self) -> None:
         self._negatives: set[float] = set()
         self._lowered: float | None = None
-        self.functions: dict[str, Callable[..., Any]] = {
-            "calculated": _calculated,
-            "is_equal": _is_equal,
-            "is_among": _is_among,
-            "is_ordered": self._ordered,
-        }
+        own = _calculated, _is_equal, _is_among, self._is_ordered
+        self.functions: dict[str, Callable[..., Any]] = {f.__name__[1:]: f for f in own}
 
     def evaluate(self, run: Callable[[], Any]) -> Any:
         """An approve rule has no lower bound if it would match however low a negative number is."""
@@ -200,12 +198,10 @@ class Comparisons:
         for negative in sorted(self._negatives) if result is True else ():
             self._lowered = negative
             if run() is True:
-                raise ValueError(
-                    f"{DOUBT}{brief(negative)} is negative, and the rule sets no lower bound"
-                )
+                raise _doubt(f"{brief(negative)} is negative, and the rule sets no lower bound")
         return result
 
-    def _ordered(self, a: Any, operator: str, b: Any, movable: list[bool], notes: bool) -> bool:
+    def _is_ordered(self, a: Any, operator: str, b: Any, movable: list[bool], notes: bool) -> bool:
         result = _compared(a, _ORDERS[operator], b)
         if _name_of(a) != "a number":
             return result

@@ -8,8 +8,9 @@ from typing import Any
 
 import cel
 
-from hitl_tui.model import Pause, Refused, Ruling, State
+from hitl_tui.model import Pause, Refused, Ruling, Rulings, State
 from hitl_tui.policy.comparisons import DOUBT, Comparisons, strict
+from hitl_tui.policy.handlers import no_answer
 from hitl_tui.settings import RuleSettings
 
 VARIABLES = ("graph", "node", "thread_id", "kind", "value", "state", "tool", "args")
@@ -29,9 +30,8 @@ class Rule:
         types = ("int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type")
         for name in set(self.program.variables()) - {*VARIABLES, *bound, *types}:
             if not name.startswith("@"):
-                raise Refused(
-                    f"{place}when has no {name} to look at. It has {', '.join(VARIABLES)}."
-                )
+                known = ", ".join(VARIABLES)
+                raise Refused(f"{place}when has no {name} to look at. It has {known}.")
         for name in self.program.functions():
             if name.isidentifier() and name != "inside" and not _is_built_in(name):
                 raise Refused(f"{place}when has no function {name}.")
@@ -47,12 +47,8 @@ class Rule:
 
 
 def _is_built_in(function: str) -> bool:
-    for call in (
-        f"{function}('')",
-        f"''.{function}('')",
-        f"''.{function}()",
-        f"timestamp('2000-01-01T00:00:00Z').{function}()",
-    ):
+    on_time = f"timestamp('2000-01-01T00:00:00Z').{function}()"
+    for call in (f"{function}('')", f"''.{function}('')", f"''.{function}()", on_time):
         try:
             cel.evaluate(call)
         except Exception as error:
@@ -65,10 +61,8 @@ def _is_built_in(function: str) -> bool:
 class Rules:
     def __init__(self, settings: list[RuleSettings], file: Path | None, root: Path) -> None:
         self.root = root
-        self.rules = [
-            Rule(rule, f'{file}, rule {n} ("{rule.name}"): ' if file else "")
-            for n, rule in enumerate(settings, 1)
-        ]
+        place = (f'{file}, rule {n} ("{rule.name}"): ' for n, rule in enumerate(settings, 1))
+        self.rules = [Rule(rule, next(place) if file else "") for rule in settings]
         self.reads_state = any(rule.reads_state for rule in self.rules)
         self.can_reject = any(rule.ruling.action == "reject" for rule in self.rules)
 
@@ -79,29 +73,24 @@ class Rules:
 
     def rulings(
         self, pause: Pause, state: State | None, doubts: list[str] | None = None
-    ) -> list[list[Ruling]]:
+    ) -> Rulings:
         """Those that apply, for each call; or for the pause, if it proposes no calls.
 
         `doubts` is told of each approve rule that was passed over for a value's type or sign.
         """
-        variables = {
+        variables: dict[str, Any] = {
             "graph": pause.graph or "",
             "node": pause.node or "",
-            "thread_id": pause.thread_id,
             "kind": pause.kind,
-            "value": pause.value,
-            "state": state.values if state else {},
         }
+        variables |= {"thread_id": pause.thread_id, "value": pause.value}
+        variables |= {"state": state.values if state else {}}
         blind = next(iter(state.missing.values()), None) if state else None
         subjects = [(call.name, call.args) for call in pause.form.calls] or [("", {})]
         doubts = [] if doubts is None else doubts
-        return [
-            self._matching(variables | {"tool": t, "args": a}, blind, doubts) for t, a in subjects
-        ]
+        return [self._apply(variables | {"tool": t, "args": a}, blind, doubts) for t, a in subjects]
 
-    def _matching(
-        self, variables: dict[str, Any], blind: str | None, doubts: list[str]
-    ) -> list[Ruling]:
+    def _apply(self, variables: Any, blind: str | None, doubts: list[str]) -> list[Ruling]:
         found, comparisons = [], Comparisons()
         context = cel.Context(variables, {"inside": self.inside, **comparisons.functions})
         for rule in self.rules:
@@ -117,16 +106,9 @@ class Rules:
                 cause, is_about_type = _cause_of(error)
                 by, message = rule.ruling.by, f"it cannot be evaluated: {cause}"
                 if rule.ruling.action != "approve":
-                    may_reject = is_about_type and rule.ruling.action == "reject"
-                    found.append(
-                        Ruling(
-                            action="ask",
-                            by=by,
-                            message=message,
-                            is_broken=True,
-                            may_reject=may_reject and not rule.ruling.after,
-                        )
-                    )
+                    is_due = rule.ruling.action == "reject" and not rule.ruling.after
+                    may_reject = is_about_type and is_due
+                    found.append(no_answer(by, message).but(may_reject=may_reject))
                 elif is_about_type:
                     doubts.append(f"{by}: {message}")
         return found

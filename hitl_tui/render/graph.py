@@ -1,6 +1,6 @@
 """A graph, with the path that a thread has taken through it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from rich.text import Text
@@ -28,16 +28,13 @@ def trail(pause: Pause, ran: list[str]) -> Text:
     """`assess ✓ → review ●`, with the newest part last."""
     text = Text("… → " if len(ran) > 2 else "", "dim")
     for node in ran[-2:]:
-        text.append(f"{one_line(node_names([node]), 24)} ").append("✓", "not dim green").append(
-            " → "
-        )
+        text.append(f"{one_line(node_names([node]), 24)} ")
+        text.append("✓", "not dim green").append(" → ")
     here = node_names(pause.stored.path_to(task.node) for task in pause.stored.tasks)
     return text.append(f"{here} ●", f"not dim bold {KINDS[pause.kind][1]}")
 
 
-def drawing(
-    edges: list[Edge], ran: Collection[str], here: Collection[str], width: int
-) -> Iterator[Line]:
+def drawing(edges: list[Edge], ran: list[str], here: set[str], width: int) -> Iterator[Line]:
     def label(node: str) -> str:
         name = one_line(node_names([node]), 32)
         # Only what Mermaid cannot take for syntax.

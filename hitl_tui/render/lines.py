@@ -1,7 +1,7 @@
 """A line of text that wraps under itself."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class Line(NamedTuple):
 
 
 BLANK = Line(Text())
+Lines = Callable[[], Iterable[Line]]  # Lines are made only when they are needed.
 
 
 def node_names(nodes: Iterable[str], joint: str = ", ") -> str:
@@ -66,10 +67,7 @@ def wrap(line: Line, width: int, console: Console) -> list[Text]:
     if gutter.cell_len > width // 2:
         gutter = Text("…".rjust(width // 2), "dim")
     room = max(width - gutter.cell_len - lead.cell_len, 4)
-    rows = (
-        [line.body]
-        if line.body.cell_len <= room
-        else line.body.wrap(console, room, overflow="fold")
-    )
+    body = line.body
+    rows = [body] if body.cell_len <= room else body.wrap(console, room, overflow="fold")
     under = " " * lead.cell_len
     return [Text.assemble(gutter, under if i else lead, row) for i, row in enumerate(rows)]

@@ -6,9 +6,9 @@ from itertools import chain
 
 from rich.text import Text
 
-from hitl_tui.model import DOUBTS, Call, Judgement, Pause, headline
+from hitl_tui.model import DOUBTS, UNCONFIRMED, Call, Judgement, Pause, headline
 from hitl_tui.model.diff import Change
-from hitl_tui.model.text import one_line
+from hitl_tui.model.text import local_time, one_line
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.values import BAR, change_lines, code, outline
 
@@ -17,10 +17,6 @@ EXPLANATIONS = {
     "unfinished": (
         "It has next nodes and no question: it is running elsewhere, has crashed, or stopped at a"
         " breakpoint that no loaded graph declares."
-    ),
-    "unconfirmed": (
-        "A decision was sent, and a node's result was never stored. That node may have had its"
-        " effect: check before you retry."
     ),
 }
 
@@ -33,9 +29,7 @@ def judgement_note(judgement: Judgement | None) -> str:
     notes = [f"Left to a person by {judgement.why}"] * bool(judgement.why)
     notes += [f"Call {i + 1}: {r.action} by {r.by}" for i, r in judgement.filled.items()]
     if judgement.due:
-        notes.append(
-            f"Deadline: {judgement.due_verb} at {judgement.due.astimezone():%Y-%m-%d %H:%M:%S}"
-        )
+        notes.append(f"Deadline: {judgement.due_verb} at {local_time(judgement.due)}")
     return "\n".join(notes)
 
 
@@ -59,16 +53,15 @@ def notes(pause: Pause, changed: Sequence[Change], traceback: str) -> Iterator[L
         yield from say(note, "cyan")
         yield BLANK
     if changed:
-        yield from say(
-            "This is not what was answered before. That answer was not used.", "bold yellow"
-        )
+        warning = "This is not what was answered before. That answer was not used."
+        yield from say(warning, "bold yellow")
         yield from change_lines(changed)
         yield BLANK
     if pause.doubt:
         yield from say(DOUBTS[pause.doubt], "yellow")
         yield BLANK
     if pause.kind == "unconfirmed":
-        yield from say(EXPLANATIONS[pause.kind], "magenta")
+        yield from say(UNCONFIRMED, "magenta")
         yield BLANK
     elif pause.kind == "breakpoint" and pause.stored.interrupt_id:
         yield from say("The node stopped itself, and may again until the state is edited.", "dim")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from hitl_tui.model import Code, Entry, Result
-from hitl_tui.model.text import brief, one_line
+from hitl_tui.model.text import one_line
 from hitl_tui.render.hints import with_hint
 from hitl_tui.render.lines import Line, facts, heading, indented, node_names, say
 from hitl_tui.render.values import code, outline
@@ -50,14 +50,6 @@ def result_lines(result: Result, hints: dict[Code, str]) -> Iterator[Line]:
         yield from indented(code(result.traceback, "pytb"))
     elif result.detail:
         yield from indented(say(with_hint(result.detail, result.code, hints)))
-
-
-def sent_in_brief(entry: Entry) -> str:
-    if entry.sealed:
-        return "(encrypted)"
-    action = entry.action
-    sent = brief(action.value) if action.kind == "resume" else f"({action.kind})"
-    return f"{sent} with the state edit {brief(action.update)}" if action.update else sent
 
 
 def entry_lines(entry: Entry) -> Iterator[Line]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from hitl_tui.model import Checkpoint, Entry
 from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import Line, facts, heading, node_names, say
-from hitl_tui.render.results import outcome_text, sent_in_brief
+from hitl_tui.render.results import outcome_text
 from hitl_tui.render.values import outline
 
 
@@ -77,10 +77,8 @@ class Timeline:
             yield from outline(value)
         for entry in self._decided.get(checkpoint.checkpoint_id, ()):
             yield from heading(f"{entry.decision.title()} by {one_line(entry.by)}", "bold green")
-            sent = sent_in_brief(entry)
-            yield Line(
-                Text.assemble(outcome_text(entry.outcome), f"  {sent}  ", one_line(entry.message))
-            )
+            sent = f"  {entry.sent}  {one_line(entry.message)}"
+            yield Line(Text.assemble(outcome_text(entry.outcome), sent))
         for name, value in inputs.items():
             yield from heading(name.title())
             yield from outline(value)

@@ -20,9 +20,7 @@ WIDEST_KEY, MOST_HIGHLIGHTED, MOST_COMPARED = 18, 20_000, 2000
 LANGUAGES = {"command": "bash", "cmd": "bash", "script": "bash", "sql": "sql", "code": "python"}
 LANGUAGES |= {"diff": "diff", "patch": "diff"}
 SQL = re.compile(r"\s*(select|insert|update|delete|create|drop|alter|truncate|with)\s", re.I)
-OLD_AND_NEW = [
-    (f"old{end}", f"new{end}") for end in ("_string", "_str", "_text", "Text", "_content")
-]
+OLD_AND_NEW = [(f"old{e}", f"new{e}") for e in ("_string", "_str", "_text", "Text", "_content")]
 
 
 def style_of(value: Any) -> str:

@@ -2,20 +2,37 @@
 
 import asyncio
 import base64
+import re
+import shutil
 import socket
+import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from hitl_tui.checkpoints.decode import plain, unpack
-from hitl_tui.model import Listener, Pause, Refused, Ruling
+from hitl_tui.model import Pause, Refused, Ruling, Tell
 from hitl_tui.runners.client import Child
-from hitl_tui.runners.project import GraphSpec, Project
-from hitl_tui.runners.protocol import Abilities, GraphInfo, Job, Prepared, Report, Runner
+from hitl_tui.runners.protocol import (
+    Abilities,
+    GraphInfo,
+    GraphSpec,
+    Job,
+    Prepared,
+    Project,
+    Report,
+    Runner,
+)
 from hitl_tui.settings import Settings
 
 LOAD_SECONDS = 120
+HERE = Path(__file__).parent
+BOOT = ["-P", str(HERE / "python/boot.py")]
+MAIN = str(HERE / "node/main.mjs")
+Drivers = Mapping[str, str]  # See `Backend.drivers`.
+JAVASCRIPT_SPEC = re.compile(r"\.[cm]?[jt]sx?:[\w$]+$")
 
 
 class Program(NamedTuple):
@@ -25,11 +42,25 @@ class Program(NamedTuple):
     graph_class: str = ""
 
 
+PYTHON = Program(
+    lambda settings: [str(settings.python), *BOOT],
+    Abilities(rebuilds_state=True),
+    graph_class="hitl_tui.runners.python.loading:Graph",
+)
+NODE = Program(lambda _: ["node", MAIN], Abilities(is_javascript=True), "JavaScript")
+AG_UI = Program(
+    lambda _: [sys.executable, *BOOT],
+    Abilities(is_guarded=False, has_checkpoints=False, rebuilds_state=True),
+    "AG-UI",
+    "hitl_tui.runners.ag_ui.graph:EndpointGraph",
+)
+
+
 class ChildRunner(Runner):
     """Starts its child on first use, and again after a crash or a reload."""
 
     def __init__(
-        self, program: Program, settings: Settings, address: str, drivers: Mapping[str, str]
+        self, program: Program, settings: Settings, address: str, drivers: Drivers
     ) -> None:
         self.settings, self._program, self.abilities = settings, program, program.abilities
         self._address = address
@@ -109,10 +140,10 @@ class ChildRunner(Runner):
 
     @asynccontextmanager
     async def prepared(self, job: Job, lease: str) -> AsyncIterator[Prepared]:
-        async def run(entry: int, listener: Listener | None) -> Report:
+        async def run(entry: int, tell: Tell) -> Report:
             self._running[job.thread_id] = child
             try:
-                return Report(**await child.call("run", listener, job=data, entry=entry))
+                return Report(**await child.call("run", tell, job=data, entry=entry))
             except Refused as error:  # The child broke down, and may have got to any point.
                 return Report(delivered=True, loss=str(error))
             finally:
@@ -170,3 +201,20 @@ class ChildRunner(Runner):
         child, self._child = self._child, None
         if child and child not in self._users:
             child.retire()
+
+
+class LocalRunners:
+    def __init__(self, settings: Settings, address: str, drivers: Drivers) -> None:
+        self._settings = settings
+        self.all = [ChildRunner(p, settings, address, drivers) for p in (PYTHON, NODE, AG_UI)]
+        self.python, self._node, self._ag_ui = self.all
+
+    def of(self, graph: str) -> ChildRunner:
+        path = getattr(self._settings.graphs.get(graph), "path", None) or ""
+        if path.startswith(("http://", "https://")):
+            return self._ag_ui
+        if not JAVASCRIPT_SPEC.search(path):
+            return self.python
+        if not shutil.which("node"):
+            raise Refused("Node is not on the PATH. Install Node.js 20 or later.")
+        return self._node

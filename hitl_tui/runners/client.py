@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hitl_tui.model import Event, Listener, Refused
+from hitl_tui.model import Event, Refused, Tell
 from hitl_tui.model.redact import masked_text
 
 UNSUPPORTED = 78  # The exit status of a child that has said what its environment lacks.
@@ -28,7 +28,7 @@ class Child:
     def __init__(self, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count(1)
-        self._calls: dict[int, tuple[asyncio.Future[Any], Listener | None]] = {}
+        self._calls: dict[int, tuple[asyncio.Future[Any], Tell | None]] = {}
         self._writer = ThreadPoolExecutor(1)  # a full pipe must not block the screen
         self._unsent = bytearray()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by the reader)
@@ -51,13 +51,13 @@ class Child:
             raise Refused(f"Cannot start {command[0]} to run graphs: {error.strerror}.") from None
         threading.Thread(target=self._read, daemon=True).start()
 
-    def call(self, op: str, listener: Listener | None = None, **args: Any) -> asyncio.Future[Any]:
+    def call(self, op: str, tell: Tell | None = None, **args: Any) -> asyncio.Future[Any]:
         future = self._loop.create_future()
         if self.ended:
             future.set_exception(Refused(self.ended))
             return future
         id = next(self._ids)
-        self._calls[id] = future, listener
+        self._calls[id] = future, tell
         if not self._unsent:
             self._loop.call_soon(self._flush)
         self._unsent += json.dumps({"id": id, "op": op, "args": args}).encode() + b"\n"
@@ -104,11 +104,11 @@ class Child:
             self._loop.call_soon_threadsafe(self._end, reason)
 
     def _receive(self, message: dict[str, Any]) -> None:
-        future, listener = self._calls.get(message["id"], (None, None))
+        future, tell = self._calls.get(message["id"], (None, None))
         if "event" in message:
             kind, text = message["event"]["kind"], message["event"]["text"]
-            if listener:  # A node may print a secret, as through logging.exception.
-                listener(Event(kind=kind, text=masked_text(text) if kind == "printed" else text))
+            if tell:  # A node may print a secret, as through logging.exception.
+                tell(Event(kind=kind, text=masked_text(text) if kind == "printed" else text))
         elif future and not self._calls.pop(message["id"])[0].done():
             if "refused" in message:
                 text = masked_text(message["refused"])

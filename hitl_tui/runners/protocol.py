@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Literal, NamedTuple, Protocol
 
-from hitl_tui.model import Action, Code, Detail, Listener, Model, Refused, StoredPause
+from hitl_tui.model import Action, Code, Detail, Model, Refused, StoredPause, Tell
 
 Reason = Literal["refused", "stale", "changed", "not delivered", "collided", "unconfirmed"]
 
@@ -90,7 +90,7 @@ class Report(Model):
 
 
 class Prepared(NamedTuple):
-    run: Callable[[int, Listener | None], Awaitable[Report]]  # It takes the journal entry's id.
+    run: Callable[[int, Tell], Awaitable[Report]]  # It takes the journal entry's id.
     process: str = ""  # Which process will run the job, in words.
 
 
@@ -138,3 +138,25 @@ class RemoteRunner(Runner, Protocol):
     """One that has graphs of its own, in place of those in the settings."""
 
     async def graph_names(self) -> list[str]: ...
+
+
+class GraphSpec(Model):
+    path: str
+    store: str | None = None
+    context: dict[str, Any] | str | None = None
+    configurable: dict[str, Any] = {}
+    secrets: list[str] = []  # The keys of `configurable` that must not be stored with a thread.
+    recursion_limit: int | None = None
+    headers: dict[str, str] = {}
+    resume: str = "state"
+
+
+class Project(Model):
+    root: str
+    db: str
+    driver: str | None  # See `Backend.drivers`.
+    graph_class: str  # For a Python child: the `module:Class` that loads each graph.
+    graphs: dict[str, GraphSpec]
+    dependencies: list[str] = []
+    store: dict[str, Any] | None = None
+    checkpointer: dict[str, Any] | None = None

@@ -14,15 +14,10 @@ from hitl_tui.settings.tables import NodeSettings, RuleSettings, Settings, read_
 
 def remember(settings: Settings, graph: str, node: str, values: dict[str, Any]) -> None:
     with _editing(settings.file) as table:
-        for key, holds_tables in (
-            ("graphs", True),
-            (graph, True),
-            ("nodes", True),
-            (node, False),
-        ):
+        for depth, key in enumerate(("graphs", graph, "nodes", node)):
             if key not in table:
                 inline = isinstance(table, tomlkit.items.InlineTable)
-                table[key] = tomlkit.inline_table() if inline else tomlkit.table(holds_tables)
+                table[key] = tomlkit.inline_table() if inline else tomlkit.table(depth < 3)
             table = table[key]
         for key, value in values.items():
             if isinstance(value, dict):
@@ -35,9 +30,8 @@ def remember(settings: Settings, graph: str, node: str, values: dict[str, Any]) 
 
 def add_rule(settings: Settings, rule: RuleSettings) -> None:
     fields = rule.model_dump(exclude_unset=True)
-    fields["when"] = tomlkit.string(
-        rule.when, literal=rule.when.isprintable() and "'" not in rule.when
-    )
+    is_literal = rule.when.isprintable() and "'" not in rule.when
+    fields["when"] = tomlkit.string(rule.when, literal=is_literal)
     with _editing(settings.file) as document:
         document.setdefault("rules", tomlkit.aot()).append(fields)
 

@@ -5,8 +5,8 @@ import os
 import re
 import sys
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,72 +24,57 @@ GENERIC_NAMES = ("graph", "app", "builder", "workflow")
 
 def load(
     *,
-    db: str | None = None,
+    db: str | PathLike[str] | None = None,
     server: str | None = None,
-    graphs: Sequence[str] = (),
-    config: str | None = None,
+    graphs: Mapping[str, str] | Sequence[str] = (),
+    config: str | PathLike[str] | None = None,
     python: str | None = None,
     read_only: bool = False,
 ) -> Settings:
-    given = path_of(config).absolute() if config else None
+    given = path_of(str(config)).absolute() if config else None
     if given and not given.is_file():
         raise Refused(f"There is no settings file at {given}.")
     root = given.parent if given else _project_folder()
     own_file = given if given and not _is_json(given) else root / OWN_FILE
     server_file = given if given and _is_json(given) else root / SERVER_FILE
-    files = root, own_file, server_file, Path.cwd()
-    return _Given(*files, db, server, _named(graphs), python, read_only).read()
+    specs = [*map("=".join, graphs.items())] if isinstance(graphs, Mapping) else graphs or ()
+    named, folder = _named(specs), Path.cwd()
 
-
-@dataclass(frozen=True)
-class _Given:
-    """Where the settings are, and what overrides them. They can be read again from this."""
-
-    root: Path
-    own_file: Path
-    server_file: Path
-    folder: Path  # where the command was given
-    db: str | None
-    server: str | None
-    graphs: dict[str, str]
-    python: str | None
-    read_only: bool
-
-    def read(self) -> Settings:
-        stamps = {str(file): file_stamp(str(file)) for file in (self.own_file, self.server_file)}
-        own, project = _parse(OwnFile, self.own_file), _parse(ServerFile, self.server_file)
+    def read() -> Settings:
+        stamps = {str(file): file_stamp(str(file)) for file in (own_file, server_file)}
+        own, project = _parse(OwnFile, own_file), _parse(ServerFile, server_file)
         if isinstance(project.env, str):
-            stamps[str(self.root / project.env)] = file_stamp(str(self.root / project.env))
+            stamps[str(root / project.env)] = file_stamp(str(root / project.env))
 
         for name, spec in project.graphs.items():
             graph = own.graphs.setdefault(name, GraphSettings())
             graph.path = graph.path or spec
-        for name, spec in self.graphs.items():
+        for name, spec in named.items():
             own.graphs.setdefault(name, GraphSettings()).path = spec
         for graph in own.graphs.values():
             learn_secrets(graph.model_dump(include={"configurable", "context", "headers"}))
         learn_secrets(os.environ)
-        if self.db and self.server:
+        if db and server:
             raise Refused("Give --db or --server, not both.")
-        server = self.server or (None if self.db else own.server)
-        if server and not server.startswith(("http://", "https://")):
+        url = server or (None if db else own.server)
+        if url and not url.startswith(("http://", "https://")):
             raise Refused("The server must be given as a URL, such as http://127.0.0.1:2024.")
-        own.db = server or self.db or own.db
-        if not server and own.db.startswith(("http://", "https://")):
+        own.db = url or str(db or own.db)
+        if not url and own.db.startswith(("http://", "https://")):
             raise Refused("The database is an HTTP address. An Agent Server goes in --server.")
-        own.python = _interpreter(
-            self.python or own.python, self.folder if self.python else self.root
-        )
+        own.python = _interpreter(python or own.python, folder if python else root)
         return Settings(
             **vars(own),
-            root=self.root,
-            file=self.own_file,
+            root=root,
+            file=own_file,
             project=project,
-            db_folder=self.folder if self.db else self.root,
-            read_only=self.read_only,
+            db_folder=folder if db else root,
+            read_only=read_only,
             stamps=stamps,
-            read_again=self.read,
+            read_again=read,
         )
+
+    return read()
 
 
 def _project_folder() -> Path:
@@ -126,16 +111,10 @@ def _parse(model: type[M], path: Path) -> M:
         raise Refused(f"{path} is not valid TOML: {error}.{hint}") from None
     except ValidationError as error:
         first = max(error.errors(), key=lambda found: found["type"] == "extra_forbidden")
-        steps = (
-            f" (number {step + 1})" if isinstance(step, int) else f".{step}"
-            for step in first["loc"]
-        )
+        steps = (f" (number {s + 1})" if isinstance(s, int) else f".{s}" for s in first["loc"])
         place = "".join(steps).removeprefix(".") or "the top level"
-        cause = (
-            "there is no such setting"
-            if first["type"] == "extra_forbidden"
-            else first["msg"].removeprefix("Value error, ")
-        )
+        cause = first["msg"].removeprefix("Value error, ")
+        cause = "there is no such setting" if first["type"] == "extra_forbidden" else cause
         raise Refused(f"{path}, at {place}: {cause}.") from None
 
 
@@ -148,10 +127,8 @@ def _named(options: Sequence[str]) -> dict[str, str]:
             continue
         target, _, attribute = spec.rpartition(":")
         if not target or not attribute.replace(".", "").isidentifier():
-            raise Refused(
-                f"--graph {json.dumps(without_password(option))} must look like"
-                " NAME=file.py:attr or NAME=package.module:attr."
-            )
+            shown = json.dumps(without_password(option))
+            raise Refused(f"--graph {shown} must look like NAME=file.py:attr or NAME=module:attr.")
         stem = target.rpartition(".")[2]
         if re.search(r"\.(py|[cm]?[jt]sx?)$|/", target):
             file = path_of(target).absolute()

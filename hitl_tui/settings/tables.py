@@ -138,10 +138,8 @@ class Settings(OwnFile):
         is_ascii = all((name + value).isascii() for name, value in variables.items())
         if not is_ascii and sys.getfilesystemencoding() != "utf-8":
             # The locale may have no é, so the variables go as UTF-8, and Python is told so.
-            variables = {
-                os.fsdecode(name.encode()): os.fsdecode(value.encode())
-                for name, value in variables.items()
-            } | {"PYTHONUTF8": "1"}
+            raw = {os.fsdecode(k.encode()): os.fsdecode(v.encode()) for k, v in variables.items()}
+            variables = raw | {"PYTHONUTF8": "1"}
         return os.environ | variables
 
 

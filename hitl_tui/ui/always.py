@@ -10,8 +10,8 @@ from hitl_tui.model.drafts import Draft
 from hitl_tui.model.text import count
 from hitl_tui.render.lines import BLANK, Line, say
 from hitl_tui.render.request import in_brief, judgement_note
-from hitl_tui.ui.deciding import review, with_graph
-from hitl_tui.ui.dialogs import Choose, Edit
+from hitl_tui.ui.deciding import propose, review
+from hitl_tui.ui.dialogs import Edit, confirm
 from hitl_tui.ui.editor import Editing
 from hitl_tui.ui.request import Request
 from hitl_tui.ui.session import draft_key, session_of
@@ -19,8 +19,7 @@ from hitl_tui.ui.session import draft_key, session_of
 
 async def always_approve(app: App[Any], request: Request) -> None:
     session = session_of(app)
-    desk, approve = session.desk, Decision(verb="approve")
-    proposal = await with_graph(app, lambda g: desk.propose(request.pause, approve.but(graph=g)))
+    desk, proposal = session.desk, await propose(app, request.pause, Decision(verb="approve"))
     if proposal is None:
         return
     pause = proposal.pause
@@ -42,14 +41,9 @@ async def always_approve(app: App[Any], request: Request) -> None:
         matched = await desk.matched_by(when, session.inbox.pauses())
         waiting = count(len(matched), "waiting pause")
         effect = f"It matches {waiting}, to be approved at once, with no undo."
-        lines = [
-            *say(when, "green"),
-            BLANK,
-            *say(f"{effect} It is added to {desk.info.settings_file}."),
-        ]
-        if await app.push_screen_wait(
-            Choose("Add this rule?", lines.copy, [("y", "Add the rule")])
-        ):
+        effect += f" It is added to {desk.info.file}."
+        lines = [*say(when, "green"), BLANK, *say(effect)]
+        if await confirm(app, "Add this rule?", lines.copy, "Add the rule"):
             desk.add_rule(when, f"always: {pause.summary[:50]}")
             session.live.rules.release(matched)
 
@@ -71,6 +65,5 @@ async def review_backlog(app: App[Any]) -> None:
             yield from in_brief(pause, f"→ {judgement_note(pause.judgement)}", "cyan")
 
     title = f"Let rules decide {count(len(pauses), 'pause')}"
-    if await app.push_screen_wait(Choose(f"{title}?", lines, [("y", f"{title}, with no undo")])):
+    if await confirm(app, f"{title}?", lines, f"{title}, with no undo"):
         session.live.rules.release(pauses)
-    return None

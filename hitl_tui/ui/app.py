@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import click
 from rich.text import Text
 from textual import events, work
 from textual.app import App, ComposeResult, SystemCommand
@@ -23,7 +24,7 @@ from hitl_tui.render.lines import say
 from hitl_tui.ui import keys, status, terminal, themes
 from hitl_tui.ui.always import review_backlog
 from hitl_tui.ui.bars import Bar, TabBar
-from hitl_tui.ui.dialogs import Choose
+from hitl_tui.ui.dialogs import Choose, choose, confirm
 from hitl_tui.ui.history import HistoryScreen
 from hitl_tui.ui.inbox_view import InboxView
 from hitl_tui.ui.log_view import LogView
@@ -59,11 +60,8 @@ class HitlApp(App[None]):
     def __init__(self, desk: Desk, beside: Beside | None = None) -> None:
         super().__init__()
         self.session = Session(desk, desk.live(self._hear), self._show_status)
-        self.inbox_view, self.header, self.status = (
-            InboxView(),
-            TabBar(id="header"),
-            Bar(id="status"),
-        )
+        self.inbox_view = InboxView()
+        self.header, self.status = TabBar(id="header"), Bar(id="status")
         self.views: dict[int, Any] = {0: self.inbox_view}
         self.view = 0
         self._beside, self._is_due, self._waiting = beside, False, -1
@@ -76,9 +74,8 @@ class HitlApp(App[None]):
         self.ansi_theme_dark = themes.terminal_colours(themes.DARK, "#c49bf0")
         self.ansi_theme_light = themes.terminal_colours(themes.LIGHT, "#8635b8")
         if settings.theme not in self.available_themes:
-            raise Refused(
-                f"There is no theme {settings.theme}. There are {', '.join(self.available_themes)}."
-            )
+            known = ", ".join(self.available_themes)
+            raise Refused(f"There is no theme {settings.theme}. There are {known}.")
         self.theme = settings.theme
         keys.check_keymap(self, settings.keys)
 
@@ -113,9 +110,8 @@ class HitlApp(App[None]):
         if not self._is_due and self.is_running:
             self._is_due = True
             is_long_scan = self.session.inbox.loading and self.inbox_view.rows.items
-            asyncio.get_running_loop().call_later(
-                0.25 if is_long_scan else 0, self.call_later, self._redraw
-            )
+            wait = 0.25 if is_long_scan else 0
+            asyncio.get_running_loop().call_later(wait, self.call_later, self._redraw)
 
     def _redraw(self) -> None:
         self._is_due = False
@@ -171,9 +167,8 @@ class HitlApp(App[None]):
         self._show_status(Text.assemble((f"{where}  ", "dim"), activity_line(activity)))
         result, title = activity.results[0][1], one_line(activity.title, 50)
         if activity.thread_id and (result.detail or not result.ok):
-            text = with_hint(
-                visible(result.detail or result.outcome)[:500], result.code, FOR_THE_APP
-            )
+            why = visible(result.detail or result.outcome)[:500]
+            text = with_hint(why, result.code, FOR_THE_APP)
             self.notify(text, title=title, severity="error", markup=False, timeout=10)
 
     async def on_event(self, event: events.Event) -> None:
@@ -218,11 +213,9 @@ class HitlApp(App[None]):
     def action_undo(self) -> None:
         activity = self.session.outbox.undo()
         if activity is None:
-            return self.session.say(
-                "There is nothing to take back: what was decided has been sent."
-            )
+            return self.session.say("There is nothing to take back: every decision has been sent.")
         self.inbox_view.update(select=activity.proposals[0].pause.id)
-        return self.session.say(f"Taken back. {activity.title}", "")
+        self.session.say(f"Taken back. {activity.title}", "")
 
     @work(group="graphs", exclusive=True)
     async def action_reload(self) -> None:
@@ -239,18 +232,16 @@ class HitlApp(App[None]):
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
 
     def action_help(self) -> None:
-        self.push_screen(
-            Choose("Keys", partial(keys.help_lines, self, self.session.desk.info.keys))
-        )
+        lines = partial(keys.help_lines, self, self.session.desk.info.keys)
+        self.push_screen(Choose("Keys", lines))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)
         offered = {b.binding.id: b for b in screen.active_bindings.values() if b.binding.id}
         for node, binding, _, _ in offered.values():
             run = partial(self.run_action, binding.action, node)
-            yield SystemCommand(
-                binding.tooltip or binding.description, self.get_key_display(binding), run
-            )
+            title = binding.tooltip or binding.description
+            yield SystemCommand(title, self.get_key_display(binding), run)
 
     @work(group="quit", exclusive=True)
     async def action_quit(self) -> None:  # type: ignore[override]
@@ -263,14 +254,12 @@ class HitlApp(App[None]):
                 ("s", "Send, then quit"),
                 ("d", "Take back, then quit: the pauses stay waiting"),
             ]
-            key = await self.push_screen_wait(Choose("Quit", lambda: say(text), choices))
+            key = await choose(self, "Quit", lambda: say(text), choices)
             if key != "d":
                 outbox.release(at_once=key == "s")
         elif self.session.has_unsent_text:
             text = "You have typed text that was not sent."
-            key = await self.push_screen_wait(
-                Choose("Quit", lambda: say(text), [("y", "Quit, and drop it")])
-            )
+            key = await confirm(self, "Quit", lambda: say(text), "Quit, and drop it")
         else:
             key = "y"
         if key:
@@ -295,7 +284,5 @@ async def run_app(desk: Desk, beside: Beside | None) -> int | None:
         await outbox.close()
         with suppress(OSError):
             for activity in (a for a in outbox.activities() if a.id in left):
-                print(
-                    f"{one_line(activity.title)}  {activity_line(activity).plain}", file=sys.stderr
-                )
+                click.echo(f"{one_line(activity.title)}  {activity_line(activity).plain}", err=True)
     return HUNG_UP if terminal.is_lost() else app.return_code

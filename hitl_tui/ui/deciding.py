@@ -12,7 +12,7 @@ from hitl_tui.model.text import count, one_line
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.request import in_brief
 from hitl_tui.render.values import change_lines
-from hitl_tui.ui.dialogs import Choose, Dialog
+from hitl_tui.ui.dialogs import Choose, Dialog, choose, confirm
 from hitl_tui.ui.page import Part
 from hitl_tui.ui.request import Request
 from hitl_tui.ui.review import Review
@@ -21,19 +21,22 @@ from hitl_tui.ui.session import Session, session_of
 T = TypeVar("T")
 
 
-async def with_graph(app: App[Any], propose: Callable[[str | None], Awaitable[T]]) -> T | None:
+async def with_graph(app: App[Any], attempt: Callable[[str | None], Awaitable[T]]) -> T | None:
     """Asks which graph is meant, if the desk cannot tell. None if the operator backs out."""
     try:
-        return await propose(None)
+        return await attempt(None)
     except Refused as error:
         if error.code != "needs_graph":
             raise
         names = dict(zip("123456789bcdfghi", error.data["names"], strict=False))
     question = "Several graphs fit this thread, and it does not name its own."
-    key = await app.push_screen_wait(
-        Choose("Which graph?", lambda: say(question), [*names.items()])
-    )
-    return await propose(names[key]) if key else None
+    key = await choose(app, "Which graph?", lambda: say(question), [*names.items()])
+    return await attempt(names[key]) if key else None
+
+
+async def propose(app: App[Any], pause: Pause, decision: Decision) -> Proposal | None:
+    desk = session_of(app).desk
+    return await with_graph(app, lambda graph: desk.propose(pause, decision.but(graph=graph)))
 
 
 async def review(app: App[Any], request: Request, yes: str) -> bool:
@@ -49,9 +52,7 @@ async def decide(
     """Whether it went into the outbox. `shown` is what the screen said that the key would do."""
     session, confirmed = session_of(app), Confirmations(remember=decision.remember)
     was_seen = request.is_seen  # Asked now, since the screen goes on painting while a graph loads.
-    proposal = await with_graph(
-        app, lambda g: session.desk.propose(request.pause, decision.but(graph=g))
-    )
+    proposal = await propose(app, request.pause, decision)
     if proposal is None:
         return False
     title = f"{decision.verb.title()}: {proposal.pause.summary}"
@@ -61,7 +62,7 @@ async def decide(
     if proposal.risk or proposal.action.kind == "fork" or shown not in (None, proposal.says):
         risk = [*say(proposal.risk, "yellow"), BLANK] * bool(proposal.risk)
         lines = [*risk, *say(proposal.warning or proposal.sentence)]
-        if not await app.push_screen_wait(Choose(title, lines.copy, [("y", "Go ahead")])):
+        if not await confirm(app, title, lines.copy, "Go ahead"):
             return False
         confirmed = confirmed.but(force=bool(proposal.risk))
     if proposal.changed:
@@ -72,8 +73,8 @@ async def decide(
             ("2", "Send anyway, even if these fields differ again"),
             ("3", "Send anyway, and always ignore these fields at this node"),
         ]
-        key = await app.push_screen_wait(
-            Choose(title, lambda: (*say(intro), BLANK, *change_lines(changed)), choices)
+        key = await choose(
+            app, title, lambda: (*say(intro), BLANK, *change_lines(changed)), choices
         )
         if key is None:
             return False

@@ -1,7 +1,7 @@
 """The pause under the cursor: its request, state, messages and graph, and what each key sends."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import chain
 
 from rich.text import Text
@@ -11,11 +11,11 @@ from textual.app import ComposeResult
 from hitl_tui.model import Pause, Refused, State
 from hitl_tui.model.text import to_json
 from hitl_tui.render import graph
-from hitl_tui.render.lines import BLANK, Line, heading, node_names, say
+from hitl_tui.render.lines import BLANK, Line, Lines, heading, node_names, say
 from hitl_tui.render.request import evidence
 from hitl_tui.render.values import code, outline
 from hitl_tui.ui.bars import Bar
-from hitl_tui.ui.frame import Frame
+from hitl_tui.ui.drawn import Frame
 from hitl_tui.ui.page import Part
 from hitl_tui.ui.panes import Panes
 from hitl_tui.ui.request import Request
@@ -60,12 +60,9 @@ class Detail(Frame):
         reading = pause, self.sends.plans
         if reading != self._reading:
             self._reading = reading
-            self.trail.show(
-                graph.trail(pause, self._path or []),
-                Text(f"next {node_names(pause.next) or 'nothing'} ", "dim"),
-            )
+            upcoming = Text(f"next {node_names(pause.next) or 'nothing'} ", "dim")
+            self.trail.show(graph.trail(pause, self._path or []), upcoming)
             self.redraw(SETTLE_SECONDS)
-        return None
 
     def on_panes_turned(self) -> None:
         self._showing = None
@@ -87,7 +84,6 @@ class Detail(Frame):
             self._state_on_show = None
             panes.show_note("Reading…")
         self._read(request, panes.tab, after)
-        return None
 
     @work(exclusive=True)
     async def _read(self, request: Request, tab: str, after: float) -> None:
@@ -115,7 +111,7 @@ class Detail(Frame):
             if tab == "Graph":
                 panes.show_note(str(error))
 
-    async def _drawing(self, pause: Pause, ran: list[str]) -> Callable[[], Iterable[Line]]:
+    async def _drawing(self, pause: Pause, ran: list[str]) -> Lines:
         edges = await session_of(self).desk.edges(pause.graph)
         if not edges:
             path = " → ".join([*ran, pause.stored.where])

@@ -15,13 +15,14 @@ from textual.widgets import Footer, Input, Static
 
 from hitl_tui.model import Decision, Plan, Refused
 from hitl_tui.model.text import one_line, visible
-from hitl_tui.render.lines import Line, wrap
+from hitl_tui.render.lines import Line, Lines, wrap
 from hitl_tui.ui.bars import Note
 from hitl_tui.ui.editor import Editing, Editor
 from hitl_tui.ui.page import Page, Part
-from hitl_tui.ui.session import session_of
+from hitl_tui.ui.session import DraftKey, session_of
 
 T = TypeVar("T")
+Preview = Callable[[Decision], Plan]
 
 
 class Dialog(ModalScreen[T | None], Generic[T]):
@@ -66,12 +67,7 @@ def choice_line(key: str, label: str) -> Text:
 class Choose(Dialog[str]):
     """Something to read, and a key for each way on. It gives the key."""
 
-    def __init__(
-        self,
-        title: str,
-        lines: Callable[[], Iterable[Line]],
-        choices: Sequence[tuple[str, str]] = (),
-    ) -> None:
+    def __init__(self, title: str, lines: Lines, choices: Sequence[tuple[str, str]] = ()) -> None:
         super().__init__(title)
         self.lines, self.choices = lines, choices
 
@@ -101,13 +97,7 @@ class Reject(Dialog[tuple[Decision, bool, str]]):
         Binding("ctrl+t", "stop", "Stop the thread instead", priority=True),
     ]
 
-    def __init__(
-        self,
-        title: str,
-        key: tuple[str, ...],
-        plan: Callable[[Decision], Plan] | None,
-        takes_value: bool,
-    ) -> None:
+    def __init__(self, title: str, key: DraftKey, plan: Preview | None, takes_value: bool) -> None:
         super().__init__(title)
         self.key, self.plan, self.takes_value = key, plan, takes_value
         self.decision, self._shown = Decision(verb="reject"), ""
@@ -124,11 +114,8 @@ class Reject(Dialog[tuple[Decision, bool, str]]):
 
     def on_input_changed(self) -> None:
         drafts, message = session_of(self).drafts, self.input.value
-        drafts[self.key], self.decision, self._shown = (
-            message,
-            self.decision.but(message=message),
-            "",
-        )
+        drafts[self.key] = message
+        self.decision, self._shown = self.decision.but(message=message), ""
         if not message:
             del drafts[self.key]
         if self.plan is None:
@@ -140,7 +127,7 @@ class Reject(Dialog[tuple[Decision, bool, str]]):
         says, self._shown = Text(one_line(plan.sentence, 600)), plan.says
         parts = [says] * (plan.action.kind != "stop")
         parts += [Text(visible(plan.warning), "yellow")] * bool(plan.warning)
-        return self.preview.show(Text("\n").join(parts))
+        self.preview.show(Text("\n").join(parts))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "stop":
@@ -172,3 +159,12 @@ class Edit(Dialog[list[Any]]):
 
     def on_editor_closed(self) -> None:
         self.finish(None)
+
+
+async def choose(app: App[Any], title: str, lines: Lines, keys: Sequence[tuple[str, str]]) -> Any:
+    """The key that was pressed. None if the operator backs out."""
+    return await app.push_screen_wait(Choose(title, lines, keys))
+
+
+async def confirm(app: App[Any], title: str, lines: Lines, yes: str) -> Any:
+    return await choose(app, title, lines, [("y", yes)])

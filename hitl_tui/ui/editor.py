@@ -21,7 +21,7 @@ from hitl_tui.model.diff import ABSENT, changes
 from hitl_tui.model.drafts import Blank, Draft, first_blank
 from hitl_tui.model.text import brief, check_value, one_line, parse_json, to_json, visible
 from hitl_tui.ui.bars import Note
-from hitl_tui.ui.session import session_of
+from hitl_tui.ui.session import DraftKey, session_of
 
 MOST_INLINE = 100_000  # beyond this each key takes a noticeable time
 
@@ -33,7 +33,7 @@ COLOURS = TextAreaTheme("hitl", syntax_styles={k: Style.parse(v) for k, v in _ST
 @dataclass
 class Editing:
     title: str
-    key: tuple[str, ...]  # where its draft is kept
+    key: DraftKey  # where its draft is kept
     start: Draft
     # Raises Refused with the reason, or returns a note on what would be sent.
     check: Callable[[Any], str] = lambda value: ""
@@ -116,7 +116,7 @@ class Editor(Vertical):
         self._open(as_text)
         self.screen.set_focus(self.area)
 
-    def _key(self, as_text: bool) -> tuple[str, ...]:
+    def _key(self, as_text: bool) -> DraftKey:
         return *self.editing.key[:-1], f"{self.editing.key[-1]} {'text' if as_text else 'json'}"
 
     def _start_text(self) -> str:
@@ -206,30 +206,23 @@ class Editor(Vertical):
             note = note or (f"sends {brief(value, 200)}" if self.as_text else self._edits(value))
             feedback = Text.assemble(("✓ valid  ", "green"), note)
         self.feedback.show(feedback)
-        remember = (
-            f"  {'☑' if self.remember else '☐'} remember" if self.editing.can_remember else ""
-        )
-        self.border_title = Text(
-            one_line(self.editing.title)
-            + " as text" * (self.as_text and not self.editing.text_only)
-            + remember
-        )
+        box = "☑" if self.remember else "☐"
+        remember = f"  {box} remember" if self.editing.can_remember else ""
+        form = " as text" if self.as_text and not self.editing.text_only else ""
+        self.border_title = Text(one_line(self.editing.title) + form + remember)
 
     def _edits(self, value: Any) -> str:
         def side(part: Any) -> str:
             return "∅" if part is ABSENT or isinstance(part, Blank) else brief(part, 24)
 
         found = changes(self.editing.start.value, value)
-        shown = [
-            f"{one_line(c.path[-1], 24)} {side(c.old)} → {side(c.new)}" for c in found[:3] if c.path
-        ]
+        named = (change for change in found[:3] if change.path)
+        shown = [f"{one_line(c.path[-1], 24)} {side(c.old)} → {side(c.new)}" for c in named]
         return ", ".join(shown) + (f", and {len(found) - 3} more" if len(found) > 3 else "")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        offered = {
-            "remember": self.editing.can_remember,
-            "plain_text": bool(self.editing.from_text) and not self.editing.text_only,
-        }
+        can_switch = bool(self.editing.from_text) and not self.editing.text_only
+        offered = {"remember": self.editing.can_remember, "plain_text": can_switch}
         return offered.get(action, True)
 
     def action_send(self) -> None:

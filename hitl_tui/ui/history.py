@@ -22,8 +22,8 @@ from hitl_tui.render.values import change_lines, missing_lines
 from hitl_tui.ui import edits
 from hitl_tui.ui.bars import Bar, Search
 from hitl_tui.ui.deciding import with_graph
-from hitl_tui.ui.dialogs import Choose, Edit
-from hitl_tui.ui.frame import Frame
+from hitl_tui.ui.dialogs import Edit, confirm
+from hitl_tui.ui.drawn import Frame
 from hitl_tui.ui.panes import TAB_BINDINGS, HasPanes, Panes
 from hitl_tui.ui.rows import Rows
 from hitl_tui.ui.session import session_of
@@ -92,9 +92,8 @@ class HistoryScreen(HasPanes, Screen[None]):
 
     def _draw(self, checkpoint: Checkpoint, width: int) -> Text:
         is_base = self.base and self.base.checkpoint_id == checkpoint.checkpoint_id
-        return Text.assemble(
-            ("◆" if is_base else " ", "bold magenta"), self.timeline.row(checkpoint)
-        )
+        sign = "◆" if is_base else " ", "bold magenta"
+        return Text.assemble(sign, self.timeline.row(checkpoint))
 
     def on_rows_moved(self) -> None:
         if checkpoint := self.rows.current:
@@ -130,9 +129,7 @@ class HistoryScreen(HasPanes, Screen[None]):
             self._entitle(checkpoint)
             return self.panes.show_note(str(error))
         self._entitle(checkpoint)
-        inputs = {
-            f"input {i}" if i else "input": value for i, value in enumerate(state.inputs.values())
-        }
+        inputs = {f"input {i}" if i else "input": v for i, v in enumerate(state.inputs.values())}
         if self.panes.tab != "Step":
             return self.panes.show_state(state, inputs)
 
@@ -142,7 +139,7 @@ class HistoryScreen(HasPanes, Screen[None]):
             yield from missing_lines(state)
             yield from change_lines(found) if found or state.missing else say("none", "dim")
 
-        return self.panes.show(lines)
+        self.panes.show(lines)
 
     def _entitle(self, checkpoint: Checkpoint) -> None:
         """Together with the text, so that one step is never shown under another's name."""
@@ -182,7 +179,7 @@ class HistoryScreen(HasPanes, Screen[None]):
         for index in (i % len(steps) for i in range(start, start + len(steps) * bool(word))):
             if await self._holds(steps[index], word):
                 return self.rows.move_to(index)
-        return session_of(self).say("No step matches.")
+        session_of(self).say("No step matches.")
 
     async def _holds(self, checkpoint: Checkpoint, word: str) -> bool:
         if word.startswith("#"):
@@ -224,5 +221,5 @@ class HistoryScreen(HasPanes, Screen[None]):
             if (given := await self.app.push_screen_wait(Edit(title, editing))) is None:
                 return
             fork = await propose(draft.update_to(given[0]) or None, fork.graph)
-        if await self.app.push_screen_wait(Choose(title, lambda: say(warning), [("y", "Fork")])):
+        if await confirm(self.app, title, lambda: say(warning), "Fork"):
             session.outbox.fork(title, fork)

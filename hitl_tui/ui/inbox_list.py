@@ -9,7 +9,7 @@ from hitl_tui.model import IN_MEMORY, Pause, Refused
 from hitl_tui.model.text import age, one_line, time_left, visible
 from hitl_tui.render.lines import KINDS
 from hitl_tui.ui.bars import Search
-from hitl_tui.ui.frame import Frame
+from hitl_tui.ui.drawn import Frame
 from hitl_tui.ui.rows import Rows, cell
 from hitl_tui.ui.session import session_of
 
@@ -74,17 +74,13 @@ class InboxList(Frame):
         if self.search.value:
             return Text("Nothing matches. Esc clears the filter.", "dim")
         hint = "" if session.inbox.threads else f"\n\n{IN_MEMORY}"
-        return Text.assemble(
-            ("Nothing is waiting", "bold"),
-            (f" in {where}. New pauses appear here by themselves.{hint}", "dim"),
-        )
+        rest = f" in {where}. New pauses appear here by themselves.{hint}"
+        return Text.assemble(("Nothing is waiting", "bold"), (rest, "dim"))
 
     def _draw(self, pause: Pause, width: int) -> Text:
         sign, style = KINDS[pause.kind]
         judged = pause.judgement
-        countdown = (
-            f"{judged.due_verb} in {time_left(judged.due)} · " if judged and judged.due else ""
-        )
+        due = judged and judged.due and f"{judged.due_verb} in {time_left(judged.due)} · "
         graph = cell(pause.graph or "–", min(self._graph_width, max(width // 3, 14)))
         thread = f"{cell(pause.thread_id, 12)} " if width - len(graph) > 60 else ""
         return Text.assemble(
@@ -93,7 +89,7 @@ class InboxList(Frame):
             (f"{graph} ", "blue"),
             (thread, "dim"),
             (f"{sign} ", f"bold {style}"),
-            (countdown, "cyan"),
+            (due or "", "cyan"),
             (pause.summary, "" if pause.kind in ("question", "breakpoint") else style),
             # Only a question's summary tells one thread from another.
             ("" if thread or pause.kind == "question" else f"  {one_line(pause.thread_id)}", "dim"),

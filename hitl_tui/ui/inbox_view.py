@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from textual.app import ComposeResult
@@ -23,6 +24,8 @@ from hitl_tui.ui.request import Request
 from hitl_tui.ui.review import REPEAT_SECONDS
 from hitl_tui.ui.session import READ_ONLY, draft_key, session_of
 
+APPROVE, MARKED = Decision(verb="approve"), ("marked", "message")
+ToDecision = Callable[[Any, bool], Decision]  # From the typed value, and whether to remember it.
 SLIDE_SECONDS = 0.3  # less time than this on screen, and nobody has read it
 
 
@@ -80,7 +83,7 @@ class InboxView(HasPanes, Horizontal):
                 self._pressed_at = self._slid_at = 0
             elif not is_first:
                 self._slid_at = time.monotonic()
-        return self.detail.show(item)
+        self.detail.show(item)
 
     @property
     def is_opening(self) -> bool:
@@ -99,9 +102,7 @@ class InboxView(HasPanes, Horizontal):
         self._pressed_at = now
         if now - before > REPEAT_SECONDS and now - self._slid_at > SLIDE_SECONDS:
             return True
-        session_of(self).say(
-            "Too quick: this pause has only just come up. Press again when you have read it."
-        )
+        session_of(self).say("Too quick: this pause has just come up. Read it, then press again.")
         return False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -137,23 +138,20 @@ class InboxView(HasPanes, Horizontal):
     async def _approve(self, request: Request) -> None:
         pause = request.pause
         if marked := self.list.marked_pauses:
-            return await self._in_bulk(marked, Decision(verb="approve"))
+            return await self._in_bulk(marked, APPROVE)
         try:
-            await decide(
-                self.app, request, Decision(verb="approve"), self.detail.sends.says("approve")
-            )
+            await decide(self.app, request, APPROVE, self.detail.sends.says("approve"))
         except Refused as error:
             if error.code != "needs_value":
                 raise
             if not pause.form.is_plain:
                 return await self._pick(request)
             self._edit_value(request, "approve")
-        return None
 
     async def _in_bulk(self, pauses: list[Pause], decision: Decision) -> None:
         if await decide_all(self.app, pauses, decision):
             self.list.marked.clear()
-            session_of(self).drafts.pop(("marked", "message"), None)
+            session_of(self).drafts.pop(MARKED, None)
 
     def action_reject(self) -> None:
         self._begin(self._reject)
@@ -161,16 +159,14 @@ class InboxView(HasPanes, Horizontal):
     async def _reject(self, request: Request) -> None:
         session, pause = session_of(self), request.pause
         if marked := self.list.marked_pauses:
-            dialog = Reject(
-                f"Reject {count(len(marked), 'pause')}", ("marked", "message"), None, False
-            )
+            dialog = Reject(f"Reject {count(len(marked), 'pause')}", MARKED, None, False)
         else:
-            dialog = Reject(
-                f"Reject: {pause.summary}",
-                draft_key(pause, "message"),
-                lambda decision: session.desk.preview(request.pause, decision),
-                takes_value=pause.kind == "question",
+            title, key = f"Reject: {pause.summary}", draft_key(pause, "message")
+            plan, is_question = (
+                lambda d: session.desk.preview(request.pause, d),
+                pause.kind == "question",
             )
+            dialog = Reject(title, key, plan, is_question)
         if (given := await self.app.push_screen_wait(dialog)) is None:
             return
         decision, with_value, shown = given
@@ -200,7 +196,6 @@ class InboxView(HasPanes, Horizontal):
         picker = (Calls if form.calls else Fields)(f"Answer {pause.thread_id}", request)
         for value in await self.app.push_screen_wait(picker) or ():
             await decide(self.app, request, Decision(verb="answer", value=value))
-        return None
 
     def action_edit(self) -> None:
         self._begin(self._edit)
@@ -213,23 +208,15 @@ class InboxView(HasPanes, Horizontal):
         desk.preview(pause, decision.but(update={"": None}))  # It refuses if no edit can be made.
         draft = await desk.state_draft(pause.thread_id, pause.stored.head, pause.graph)
         editing = edits.of_state(draft_key(pause, "state"), draft)
-        return self._open(
-            request, editing, lambda v, _: decision.but(update=draft.update_to(v) or None)
-        )
+        self._open(request, editing, lambda v, _: decision.but(update=draft.update_to(v) or None))
 
     def _edit_value(self, request: Request, verb: Verb, message: str = "") -> None:
         self.detail.shows_evidence = verb != "answer" and request.pause.form.is_plain
-        self._open(
-            request,
-            edits.of_value(session_of(self), request.pause, verb, message),
-            lambda value, remember: Decision(
-                verb=verb, value=value, message=message, remember=remember
-            ),
-        )
+        editing = edits.of_value(session_of(self), request.pause, verb, message)
+        decision = partial(Decision, verb=verb, message=message)
+        self._open(request, editing, lambda value, keep: decision(value=value, remember=keep))
 
-    def _open(
-        self, request: Request, editing: Editing, to_decision: Callable[[Any, bool], Decision]
-    ) -> None:
+    def _open(self, request: Request, editing: Editing, to_decision: ToDecision) -> None:
         if request is not self.detail.request:  # the cursor has moved on while the graph loaded
             raise Refused("The editor was not opened, because another pause is selected now.")
         self.editor = Editor(editing)

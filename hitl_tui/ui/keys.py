@@ -19,10 +19,8 @@ def bindings_by_place(app: App[Any]) -> dict[str, list[Binding]]:
     from hitl_tui.ui.rows import Rows
     from hitl_tui.ui.runs_view import RunsView
 
-    places: dict[str, Any] = {
-        "Inbox": InboxView,
-        "Everywhere": type(app),
-        "Lists": Rows,
+    places: dict[str, Any] = {"Inbox": InboxView, "Everywhere": type(app), "Lists": Rows}
+    places |= {
         "Editor": Editor,
         "Calls, one by one": Calls,
         "History": HistoryScreen,
@@ -32,9 +30,7 @@ def bindings_by_place(app: App[Any]) -> dict[str, list[Binding]]:
 
 
 def check_keymap(app: App[Any], keymap: Mapping[str, str]) -> None:
-    ids = {
-        binding.id for place in bindings_by_place(app).values() for binding in place if binding.id
-    }
+    ids = {each.id for place in bindings_by_place(app).values() for each in place if each.id}
     for name in keymap.keys() - ids:
         raise Refused(f"[keys] in hitl.toml has no {name}. It has {', '.join(sorted(ids))}.")
 

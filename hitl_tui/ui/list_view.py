@@ -1,6 +1,6 @@
 """A list, with a page about the row under the cursor."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -12,9 +12,9 @@ from textual.containers import Horizontal
 
 from hitl_tui.model import Refused
 from hitl_tui.model.text import one_line
-from hitl_tui.render.lines import Line
+from hitl_tui.render.lines import Lines
 from hitl_tui.ui.bars import Search
-from hitl_tui.ui.frame import Frame
+from hitl_tui.ui.drawn import Frame
 from hitl_tui.ui.page import Page
 from hitl_tui.ui.rows import Rows
 from hitl_tui.ui.session import session_of
@@ -50,7 +50,7 @@ class ListView(Horizontal, Generic[T]):
     async def items(self, query: str) -> list[T]:
         raise NotImplementedError
 
-    async def describe(self, item: T) -> Callable[[], Iterable[Line]]:
+    async def describe(self, item: T) -> Lines:
         raise NotImplementedError
 
     def update(self) -> None:

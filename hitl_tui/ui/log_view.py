@@ -1,15 +1,13 @@
 """The journal, the latest first."""
 
-from collections.abc import Callable, Iterable
-
 from rich.text import Text
 
 from hitl_tui.model import Entry
-from hitl_tui.model.text import age, one_line
-from hitl_tui.render.lines import Line
+from hitl_tui.model.text import one_line
+from hitl_tui.render.lines import Lines
 from hitl_tui.render.results import entry_lines, outcome_text
 from hitl_tui.ui.list_view import ListView
-from hitl_tui.ui.rows import cell
+from hitl_tui.ui.rows import age_cell, cell
 from hitl_tui.ui.session import session_of
 
 
@@ -24,9 +22,7 @@ class LogView(ListView[Entry]):
         outcome = outcome_text(item.outcome)
         outcome.truncate(14, overflow="ellipsis", pad=True)
         by, decision = (f"{cell(item.by, 8)} ", "blue"), cell(item.decision, 8)
-        return Text.assemble(
-            (f"{age(item.at):>4} ", "dim"), by, decision, outcome, one_line(item.thread_id)
-        )
+        return Text.assemble(age_cell(item.at), by, decision, outcome, one_line(item.thread_id))
 
-    async def describe(self, item: Entry) -> Callable[[], Iterable[Line]]:
+    async def describe(self, item: Entry) -> Lines:
         return lambda: entry_lines(item)

@@ -69,7 +69,7 @@ class NewRun(Dialog[None]):
         await self.on_rows_moved()
         self.note.display = False
         editing = Editing(f"Input of {name}", (f"Run {name}", "input"), draft, check)
-        return await self.query_one(".dialog").mount(Editor(editing))
+        await self.query_one(".dialog").mount(Editor(editing))
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
         session, graph = session_of(self), str(self.rows.current)

@@ -1,6 +1,6 @@
 """Scrollable text that is made and wrapped only as far as it is read, and knows what it painted."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from hitl_tui.render.lines import Line, wrap
+from hitl_tui.render.lines import Lines, wrap
 from hitl_tui.ui.drawn import Drawn
 
 AHEAD = 40  # rows made beyond the last one shown
@@ -23,7 +23,7 @@ LEAP = 5000  # how far End goes at a time, so that an endless text cannot freeze
 class Part:
     """A stretch of text that remembers which of its lines have been on screen, on any page."""
 
-    lines: Callable[[], Iterable[Line]]
+    lines: Lines
     name: str = ""  # such as "call 2 (wire)"; a part with no name does not have to be seen
     seen: set[int] = field(default_factory=set)
     length: int | None = None  # in lines; not known until a page has made them all
@@ -60,7 +60,7 @@ class Page(ScrollView, Drawn, can_focus=True):
         self._parts = parts
         self._start(0)
 
-    def show(self, lines: Callable[[], Iterable[Line]], keep_place: bool = False) -> None:
+    def show(self, lines: Lines, keep_place: bool = False) -> None:
         self.show_parts([Part(lines)], keep_place)
 
     def show_parts(self, parts: Sequence[Part], keep_place: bool = False) -> None:

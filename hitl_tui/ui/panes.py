@@ -1,6 +1,6 @@
 """Tabs over a page and a state tree: the right-hand side of the inbox and of history."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.widgets import Input
 
 from hitl_tui.model import State
-from hitl_tui.render.lines import Line, say
+from hitl_tui.render.lines import Lines, say
 from hitl_tui.render.messages import conversation, find_messages
 from hitl_tui.render.values import missing_lines
 from hitl_tui.ui.bars import Search, TabBar
@@ -66,7 +66,7 @@ class Panes(Vertical):
     def _search(self) -> None:
         self.run_worker(self.state_tree.search(self.search.value), exclusive=True)
 
-    def show(self, lines: Callable[[], Iterable[Line]], keep_place: bool = False) -> None:
+    def show(self, lines: Lines, keep_place: bool = False) -> None:
         self.page.show(lines, keep_place)
 
     def clear(self) -> None:

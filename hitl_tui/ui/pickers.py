@@ -133,19 +133,13 @@ class Calls(Picker):
 
         editing = Editing("Arguments", key, Draft.of(call.args), check)
         if choice != "edit":
-            editing = Editing(
-                "Message", key, Draft.of(""), from_text=str, as_text=True, text_only=True
-            )
+            editing = Editing("Message", key, Draft.of(""), from_text=str)
+            editing.as_text = editing.text_only = True
             editing.may_be_empty = choice == "reject"
-        for given in (
-            await self.app.push_screen_wait(Edit(f"{choice.title()} {call.name}", editing)) or ()
-        ):
-            self._keep(
-                index,
-                CallDecision(choice, given)
-                if choice == "edit"
-                else CallDecision(choice, message=given),
-            )
+        dialog = Edit(f"{choice.title()} {call.name}", editing)
+        for given in await self.app.push_screen_wait(dialog) or ():
+            args, message = (given, "") if choice == "edit" else (None, given)
+            self._keep(index, CallDecision(choice, args, message))
 
     def _keep(self, index: int, chosen: CallDecision) -> None:
         self.decided[index] = chosen
@@ -169,9 +163,8 @@ class Fields(Picker):
             items = [(Text(one_line(choice)), choice, choice in chosen) for choice in field.choices]
             yield SelectionList[str](*items, name=field.key, compact=True)
         elif field.choices:
-            yield OptionList(
-                *(self._option(field, c) for c in field.choices), name=field.key, compact=True
-            )
+            options = (self._option(field, choice) for choice in field.choices)
+            yield OptionList(*options, name=field.key, compact=True)
         else:
             yield Input(self.answers.get(field.key, ""), name=field.key, compact=True)
 

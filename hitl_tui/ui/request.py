@@ -25,11 +25,8 @@ class Request:
     def is_of(self, pause: Pause) -> bool:
         """An encrypted payload can become readable while its pause keeps the same id."""
         ours = self.pause
-        return (ours.id, ours.stored.problem, ours.value) == (
-            pause.id,
-            pause.stored.problem,
-            pause.value,
-        )
+        is_same = (ours.id, ours.stored.problem) == (pause.id, pause.stored.problem)
+        return is_same and ours.value == pause.value
 
     @property
     def parts(self) -> list[Part]:
@@ -69,9 +66,5 @@ class Request:
     def inputs(self) -> dict[str, Any]:
         """What a Send, or the run's start, passes to the paused nodes in place of the state."""
         inputs = self.state.inputs if self.state else {}
-        tasks = [
-            task
-            for task in (*self.pause.stored.within, *self.pause.stored.tasks)
-            if task.key in inputs
-        ]
+        tasks = [task for task in self.pause.stored.all_tasks if task.key in inputs]
         return {f"input of {t.node}" + "'" * i: inputs[t.key] for i, t in enumerate(tasks)}

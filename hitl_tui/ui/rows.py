@@ -1,8 +1,9 @@
 """The one list widget. It draws only what is on screen, so its length costs nothing."""
 
 from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime
 from operator import indexOf
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from rich.cells import cell_len, set_cell_size
 from rich.style import Style
@@ -13,7 +14,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 
-from hitl_tui.model.text import one_line
+from hitl_tui.model.text import age, one_line
 from hitl_tui.ui.drawn import Drawn
 
 T = TypeVar("T")
@@ -23,11 +24,12 @@ FAR = 1 << 30
 def cell(text: str, width: int) -> str:
     """Exactly this wide, with a mark if it was cut."""
     text = one_line(text, 200)
-    return (
-        set_cell_size(text, width - 1) + "…"
-        if cell_len(text) > width
-        else set_cell_size(text, width)
-    )
+    is_cut = cell_len(text) > width
+    return set_cell_size(text, width - 1) + "…" if is_cut else set_cell_size(text, width)
+
+
+def age_cell(since: datetime) -> tuple[str, str]:
+    return f"{age(since):>4} ", "dim"
 
 
 class Rows(ScrollView, Drawn, Generic[T], can_focus=True):
@@ -47,10 +49,8 @@ class Rows(ScrollView, Drawn, Generic[T], can_focus=True):
     class Opened(Message):
         """An item was double-clicked."""
 
-    def __init__(
-        self, key: Callable[[T], Hashable], draw: Callable[[T, int], Text], **options: Any
-    ) -> None:
-        super().__init__(**options)
+    def __init__(self, key: Callable[[T], Hashable], draw: Callable[[T, int], Text]) -> None:
+        super().__init__()
         self.key, self.draw = key, draw
         self.items: Sequence[T] = ()
         self.cursor = 0
@@ -95,9 +95,8 @@ class Rows(ScrollView, Drawn, Generic[T], can_focus=True):
     def _reveal(self) -> None:
         top, height = int(self.scroll_y), self.scrollable_content_region.height
         if height and not top <= self.cursor < top + height:
-            self.scroll_to(
-                y=self.cursor if self.cursor < top else self.cursor - height + 1, animate=False
-            )
+            y = self.cursor if self.cursor < top else self.cursor - height + 1
+            self.scroll_to(y=y, animate=False)
 
     def action_move(self, by: int) -> None:
         self.move_to(self.cursor + by)

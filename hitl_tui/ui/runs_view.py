@@ -1,7 +1,7 @@
 """What was set going here, with its nodes and output."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from rich.text import Text
 from textual.binding import Binding
@@ -9,7 +9,7 @@ from textual.binding import Binding
 from hitl_tui.model import Activity
 from hitl_tui.model.text import one_line
 from hitl_tui.render.hints import FOR_THE_APP
-from hitl_tui.render.lines import BLANK, Line, heading, indented, say
+from hitl_tui.render.lines import BLANK, Line, Lines, heading, indented, say
 from hitl_tui.render.results import outcome_text, result_line, result_lines
 from hitl_tui.render.values import BAR
 from hitl_tui.ui.list_view import ListView
@@ -24,15 +24,13 @@ def activity_line(activity: Activity) -> Text:
     if activity.thread_id is None:
         bad = sum(not result.ok for _, result in results)
         words = f"{len(results):,}/{total:,}" + (f", {bad:,} not done" if bad else "")
-        return outcome_text(
-            "running" if activity.state == "running" else "" if bad else "finished", words
-        )
+        ended = "" if bad else "finished"
+        return outcome_text("running" if activity.state == "running" else ended, words)
     if results:
         return result_line(results[0][1])
     node = next((e.text for e in reversed(activity.events) if e.kind == "started"), "")
-    return outcome_text(
-        "running", one_line(f"{'cancelling' if activity.is_cancelled else 'running'} {node}")
-    )
+    doing = "cancelling" if activity.is_cancelled else "running"
+    return outcome_text("running", one_line(f"{doing} {node}"))
 
 
 class RunsView(ListView[Activity]):
@@ -50,7 +48,7 @@ class RunsView(ListView[Activity]):
         state.truncate(16, overflow="ellipsis", pad=True)
         return Text.assemble(" ", state, " ", one_line(item.title))
 
-    async def describe(self, item: Activity) -> Callable[[], Iterable[Line]]:
+    async def describe(self, item: Activity) -> Lines:
         def lines() -> Iterable[Line]:
             yield from say(item.title, "bold")
             if item.thread_id is not None and item.proposals:
@@ -61,14 +59,12 @@ class RunsView(ListView[Activity]):
                     sign = Text("✓ ", "green") if event.kind == "ran" else Text("▸ ", "dim")
                     yield Line(Text(one_line(event.text), sign.style), sign)
                 else:
-                    yield from say(
-                        event.text.rstrip("\n"), "blue" if event.kind == "token" else "", BAR
-                    )
+                    style = "blue" if event.kind == "token" else ""
+                    yield from say(event.text.rstrip("\n"), style, BAR)
             for pause, result in item.results:
                 yield from (heading(pause.summary, "") if pause and not item.thread_id else [BLANK])
-                yield from indented(
-                    result_lines(result, FOR_THE_APP), "" if item.thread_id else "  "
-                )
+                margin = "" if item.thread_id else "  "
+                yield from indented(result_lines(result, FOR_THE_APP), margin)
 
         if item.state == "running" and self.page.scroll_y >= self.page.max_scroll_y:
             self.call_later(self.page.action_by, 5000)
@@ -79,4 +75,4 @@ class RunsView(ListView[Activity]):
         if activity is None or activity.state == "done":
             return session.say("That run is not running.")
         await session.outbox.cancel(activity.id)
-        return session.say("Cancelling. A node that is not async runs to its end first.", "")
+        session.say("Cancelling. A node that is not async runs to its end first.", "")

@@ -58,12 +58,10 @@ class Sends(Drawn):
 
     def _rows_and_hint(self, pause: Pause) -> tuple[list[Text], str]:
         session, console = session_of(self), self.app.console
-        settings, (width, height) = session.desk.info, self.size
-        keys, rows = KEYS | settings.keys, list[Text]()
-        if settings.read_only or not session.desk.info.graphs:
-            why = (
-                READ_ONLY if settings.read_only else "Deciding needs the graph's code: see --graph."
-            )
+        info, (width, height) = session.desk.info, self.size
+        keys, rows = KEYS | info.keys, list[Text]()
+        if info.read_only or not info.graphs:
+            why = READ_ONLY if info.read_only else "Deciding needs the graph's code: see --graph."
             rows, hint = wrap(next(say(f"Browsing only. {why}", "dim")), width, console), ""
         else:
             for number, (verb, says) in enumerate(self.plans):

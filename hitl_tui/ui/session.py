@@ -11,6 +11,7 @@ from hitl_tui.model import Pause, Refused
 from hitl_tui.model.text import one_line
 from hitl_tui.render.hints import FOR_THE_APP, with_hint
 
+DraftKey = tuple[str, ...]
 READ_ONLY = "hitl-tui was started with --read-only."
 
 
@@ -19,7 +20,7 @@ class Session:
         self.desk, self.live, self._show = desk, live, show
         self.inbox, self.outbox = live.inbox, live.outbox
         # What was typed and not sent yet, by (thread, task, what it is for).
-        self.drafts: dict[tuple[str, ...], Any] = {}
+        self.drafts: dict[DraftKey, Any] = {}
 
     def say(self, text: str, style: str = "yellow") -> None:
         self._show(Text(one_line(" ".join(text.split())), style))
@@ -41,7 +42,7 @@ class Session:
             del self.drafts[key]
 
 
-def draft_key(pause: Pause, purpose: str) -> tuple[str, ...]:
+def draft_key(pause: Pause, purpose: str) -> DraftKey:
     """Not by the pause's id, so that a draft survives a failed attempt or a changed request."""
     stored = pause.stored
     return pause.thread_id, *(task.key for task in stored.tasks), str(stored.answers), purpose

@@ -41,9 +41,8 @@ class StateTree(Tree[Part]):
         self.clear()
         for name, why in missing.items():
             note = why if name == "*" else f"{name} is not shown. {why}"
-            for line in Text(one_line(note, 2000), "yellow").wrap(
-                self.app.console, self._room(self.root)
-            ):
+            text = Text(one_line(note, 2000), "yellow")
+            for line in text.wrap(self.app.console, self._room(self.root)):
                 self.root.add_leaf(line)
         if not (values or missing):
             self.root.add_leaf(Text("The state is empty.", "dim"))
@@ -63,7 +62,7 @@ class StateTree(Tree[Part]):
         self.clear()
         more = f"The first {MOST_MATCHES:,} matches" if len(found) > MOST_MATCHES else None
         self.root.add_leaf(Text(more or f"{len(found):,} found", "dim"))
-        return self._add(self.root, [*found[:MOST_MATCHES]])
+        self._add(self.root, [*found[:MOST_MATCHES]])
 
     @property
     def selected(self) -> Any:
@@ -84,9 +83,7 @@ class StateTree(Tree[Part]):
             key, value = entries[start]
             if size > 1:
                 part = entries[start : start + size]
-                label = (
-                    f"{key} … {part[-1][0]}" if key else f"{count(len(part), 'line')} from {value}"
-                )
+                label = f"{key} … {part[-1][0]}" if key else f"{len(part):,} lines from {value}"
                 parent.add(Text(one_line(label, room), "dim"), Part([v for _, v in part], part))
             elif key is None:
                 parent.add_leaf(Text(visible(value), "green"))
@@ -103,9 +100,8 @@ class StateTree(Tree[Part]):
             self._add(node, part.entries)
         elif isinstance(value, str):
             lines = value.split("\n")
-            self._add(
-                node, [(None, x[i : i + room]) for x in lines for i in range(0, len(x) or 1, room)]
-            )
+            pieces = (line[i : i + room] for line in lines for i in range(0, len(line) or 1, room))
+            self._add(node, [(None, piece) for piece in pieces])
         else:
             self._add(node, list(_entries(value)))
 

@@ -35,9 +35,8 @@ def going_on(session: Session) -> Text:
     if ours := outbox.activities("waiting") or outbox.activities("running"):
         activity, key = ours[-1], session.desk.info.keys.get("undo", "u")
         undo = f" · {key} undo" if activity.state == "waiting" else ""
-        return Text.assemble(
-            f"{one_line(activity.title, 18)} ", activity_line(activity), (undo, "bold yellow")
-        )
+        title = f"{one_line(activity.title, 18)} "
+        return Text.assemble(title, activity_line(activity), (undo, "bold yellow"))
     if inbox.deciding and not inbox.problem:
         thread_id, who = next(reversed(inbox.deciding.items()))
         return Text(one_line(f"{who} is deciding {thread_id}"), "cyan")
@@ -45,8 +44,6 @@ def going_on(session: Session) -> Text:
     if rules.problem and not inbox.problem:
         return Text(one_line(f"Rules have stopped: {rules.problem}"), "red")
     if rules.backlog and not inbox.problem:
-        waiting = count(len(rules.backlog), "pause")
-        return Text.assemble(
-            (f"Rules would decide {waiting} · ", "cyan"), (f"{key} review", "bold yellow")
-        )
+        text = f"Rules would decide {count(len(rules.backlog), 'pause')} · "
+        return Text.assemble((text, "cyan"), (f"{key} review", "bold yellow"))
     return Text(one_line(inbox.problem or ""), "red")

@@ -1,37 +1,31 @@
 """The two themes, and the terminal colours that go with dark and light backgrounds."""
 
+from typing import Any
+
 from rich.terminal_theme import TerminalTheme
 from textual.theme import Theme
 
-DARK = Theme(
-    name="hitl-dark",
-    primary="#7aa7f5",
-    secondary="#6fd0dd",
-    accent="#e8bd6d",
-    success="#8fce80",
-    warning="#e8bd6d",
-    error="#f27d88",
-    foreground="#d5d9e5",
-    background="#14161d",
-    surface="#1b1e28",
-    panel="#262a38",
-    variables={"footer-background": "#14161d", "footer-key-foreground": "#7aa7f5"},
-)
-LIGHT = Theme(
-    name="hitl-light",
-    primary="#2558c0",
-    secondary="#0b7080",
-    accent="#8f5b00",
-    success="#22732d",
-    warning="#8f5b00",
-    error="#bb2438",
-    foreground="#22262f",
-    background="#fbfbfc",
-    surface="#f0f1f5",
-    panel="#e0e3ea",
-    dark=False,
-    variables={"footer-background": "#fbfbfc", "footer-key-foreground": "#2558c0"},
-)
+COLOURS = {  # Each is given for the dark theme, and then for the light one.
+    "primary": ("#7aa7f5", "#2558c0"),
+    "secondary": ("#6fd0dd", "#0b7080"),
+    "accent": ("#e8bd6d", "#8f5b00"),
+    "success": ("#8fce80", "#22732d"),
+    "warning": ("#e8bd6d", "#8f5b00"),
+    "error": ("#f27d88", "#bb2438"),
+    "foreground": ("#d5d9e5", "#22262f"),
+    "background": ("#14161d", "#fbfbfc"),
+    "surface": ("#1b1e28", "#f0f1f5"),
+    "panel": ("#262a38", "#e0e3ea"),
+}
+
+
+def _theme(name: str, is_dark: bool) -> Theme:
+    own: Any = {key: dark if is_dark else light for key, (dark, light) in COLOURS.items()}
+    footer = {"footer-background": own["background"], "footer-key-foreground": own["primary"]}
+    return Theme(name, dark=is_dark, variables=footer, **own)
+
+
+DARK, LIGHT = _theme("hitl-dark", True), _theme("hitl-light", False)
 
 
 def terminal_colours(theme: Theme, magenta: str) -> TerminalTheme:

@@ -1,26 +1,23 @@
 """Every thread, the latest first."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from operator import attrgetter
 
 from rich.text import Text
 
 from hitl_tui.model import Refused, Thread
-from hitl_tui.model.text import age, one_line
-from hitl_tui.render.lines import KINDS, Line, say
+from hitl_tui.model.text import one_line
+from hitl_tui.render.lines import KINDS, Line, Lines, say
 from hitl_tui.render.results import outcome_text
 from hitl_tui.render.values import state_lines
 from hitl_tui.ui.list_view import ListView
-from hitl_tui.ui.rows import cell
+from hitl_tui.ui.rows import age_cell, cell
 from hitl_tui.ui.session import session_of
 
 
 class ThreadsView(ListView[Thread]):
-    title, hint, nothing = (
-        "Threads",
-        "text, graph: status: thread: age:<1d",
-        "There are no threads.",
-    )
+    title, nothing = "Threads", "There are no threads."
+    hint = "text, graph: status: thread: age:<1d"
     thread_of = attrgetter("id")
 
     async def items(self, query: str) -> list[Thread]:
@@ -32,11 +29,9 @@ class ThreadsView(ListView[Thread]):
         label = Text(f"{sign} {status}", style) if sign else outcome_text(status)
         label.truncate(14, pad=True)
         graph_cell = (f"{cell(graph or '–', 10)} ", "blue")
-        return Text.assemble(
-            (f"{age(item.updated_at):>4} ", "dim"), graph_cell, label, one_line(item.id)
-        )
+        return Text.assemble(age_cell(item.updated_at), graph_cell, label, one_line(item.id))
 
-    async def describe(self, item: Thread) -> Callable[[], Iterable[Line]]:
+    async def describe(self, item: Thread) -> Lines:
         try:
             state = await session_of(self).desk.state(item)
         except Refused as error:
@@ -45,9 +40,8 @@ class ThreadsView(ListView[Thread]):
         def lines() -> Iterable[Line]:
             yield from say(f"Step {item.step}, {item.status}", "bold")
             for pause in item.pauses:
-                yield Line(
-                    Text(pause.summary), Text(f"{KINDS[pause.kind][0]} ", KINDS[pause.kind][1])
-                )
+                sign, style = KINDS[pause.kind]
+                yield Line(Text(pause.summary), Text(f"{sign} ", style))
             yield from state_lines(state)
 
         return lines

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from hitl_tui.backends.agent_server import source
-from hitl_tui.backends.agent_server.keys import api_key_for
+from hitl_tui.backends.agent_server.source import api_key_for
 from hitl_tui.inbox.inbox import Inbox
 from hitl_tui.model import Refused
 from tests.helpers import Case, hitl, hitl_json, until

@@ -15,6 +15,7 @@ from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.types import Command
 
 from hitl_tui.model import Decision, Refused
+from hitl_tui.model.results import Listener
 from tests.helpers import Case, refused, until
 from tests.runners.test_loading import application, desk_in, write
 
@@ -110,7 +111,7 @@ async def test_waiting_for_a_claim_says_whose_it_is_and_how_to_end_it(case):
     await until(lambda: thread.effects)
     events, decision = [], Decision(verb="answer", value=2)
     waiting = asyncio.ensure_future(
-        thread.desk.decide(await thread.pause("b?"), decision, events.append)
+        thread.desk.decide(await thread.pause("b?"), decision, Listener(events.append))
     )
     text = (await until(lambda: events))[0].text
     assert f"Waiting for {thread.desk.settings.who}" in text

@@ -8,8 +8,8 @@ from typing import Any
 import httpx
 
 from hitl_tui.backends.agent_server.source import PAGE, ServerSource, explained, is_uuid
-from hitl_tui.checkpoints.rows import REJECTED, REJECTED_BY
-from hitl_tui.model import Event, Listener, Refused
+from hitl_tui.checkpoints.names import REJECTED, REJECTED_BY
+from hitl_tui.model import Event, Refused, Tell
 from hitl_tui.model.redact import secret_fields
 from hitl_tui.runners import protocol
 from hitl_tui.runners.protocol import Ending, GraphInfo, Job, Prepared, Report
@@ -61,16 +61,14 @@ class ServerRunner(protocol.RemoteRunner):
                 await self.client.threads.create(thread_id=job.thread_id, if_exists="do_nothing")
             thread = await self.client.threads.get(job.thread_id)
         if job.held and job.action.kind == "continue":
-            raise Refused(
-                "The server would run the thread's other waiting nodes too. Decide those first."
-            )
+            raise Refused("The server would run the other waiting nodes too. Decide those first.")
         assistant = (thread["metadata"] or {}).get("assistant_id") or job.graph
 
-        async def run(entry: int, listener: Listener | None) -> Report:
+        async def run(entry: int, tell: Tell) -> Report:
             try:
                 if job.action.kind == "stop":
                     return await self._stop(job)
-                report = await self._stream(job, assistant, listener or (lambda event: None))
+                report = await self._stream(job, assistant, tell)
                 return report.but(is_cancelled=job.thread_id in self._cancelled)
             except httpx.HTTPError as error:  # It is never sent again, as the server may have it.
                 return _ended_by(error, has_begun=job.thread_id in self._runs)
@@ -91,7 +89,7 @@ class ServerRunner(protocol.RemoteRunner):
                 " it from there, and let the graph read it from the server's environment."
             )
 
-    async def _stream(self, job: Job, assistant: str, tell: Listener) -> Report:
+    async def _stream(self, job: Job, assistant: str, tell: Tell) -> Report:
         action, settings = job.action, self.settings.graphs[job.graph]
         command: Any = {"update": action.update} if action.update else {}
         if action.kind == "resume" and job.pause:
@@ -136,9 +134,8 @@ class ServerRunner(protocol.RemoteRunner):
             self._runs[job.thread_id] = ""
             if not (await threads.get_state(job.thread_id))["next"]:
                 break
-        await threads.update(
-            job.thread_id, metadata={REJECTED: job.action.message, REJECTED_BY: job.by}
-        )
+        metadata = {REJECTED: job.action.message, REJECTED_BY: job.by}
+        await threads.update(job.thread_id, metadata=metadata)
         return Report(delivered=True)
 
     async def cancel(self, thread_id: str) -> None:

@@ -1,25 +1,27 @@
 """Reading an Agent Server through its SDK."""
 
 import asyncio
+import os
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 import httpx
 from langgraph_sdk import get_client
 
-from hitl_tui.backends.agent_server.keys import api_key_for
-from hitl_tui.backends.agent_server.states import checkpoint_of, thread_of
+from hitl_tui.backends.agent_server.states import checkpoint_of, thread_of, updated_at
 from hitl_tui.checkpoints.source import Source
-from hitl_tui.model import Checkpoint, Footprint, Refused, State, StoredThread, Thread
+from hitl_tui.model import Checkpoint, Refused, State, StoredThread, Thread
 from hitl_tui.model.redact import masked_text
 
 PAGE, AT_ONCE, POLL_SECONDS = 200, 16, 1.0
 OVERLAP = timedelta(seconds=5)  # a thread's time is taken a little before it is committed
 FIELDS: Any = ["thread_id", "updated_at", "metadata", "status"]
+LANGSMITH_DOMAINS = (".langgraph.app", ".langchain.com")
 
 
 @contextmanager
@@ -46,13 +48,14 @@ class ServerSource(Source):
                 f"{name} is not a valid URL. Check its port, and percent-encode what is special in"
                 " its password."
             ) from None
+        self._search: Any = partial(self.client.threads.search, select=FIELDS)
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._newest = datetime.fromtimestamp(0, UTC)
         self._looked_at = 0.0
 
     async def check(self) -> None:
         with explained(self.name):
-            await self.client.threads.search(limit=1, select=FIELDS)
+            await self._search(limit=1)
 
     async def close(self, has_written: bool) -> None:
         await self.client.aclose()
@@ -61,9 +64,7 @@ class ServerSource(Source):
         offset = 0
         while True:
             with explained(self.name):
-                page = await self.client.threads.search(
-                    limit=PAGE, offset=offset, sort_by=by, sort_order=order, select=FIELDS
-                )
+                page = await self._search(limit=PAGE, offset=offset, sort_by=by, sort_order=order)
             yield page
             if len(page) < PAGE:
                 return
@@ -79,9 +80,7 @@ class ServerSource(Source):
     async def scan(self) -> AsyncIterator[list[StoredThread]]:
         self._newest = datetime.fromtimestamp(0, UTC)
         async for page in self._pages("updated_at", "desc"):
-            self._newest = max(
-                (datetime.fromisoformat(t["updated_at"]) for t in page), default=self._newest
-            )
+            self._newest = max(map(updated_at, page), default=self._newest)
             break
         # By age, since a thread that changes meanwhile must not slip from one page to another.
         async for page in self._pages("created_at", "asc"):
@@ -94,9 +93,7 @@ class ServerSource(Source):
             return set()
         times: dict[str, datetime] = {}
         async for page in self._pages("updated_at", "desc"):
-            times |= {
-                found["thread_id"]: datetime.fromisoformat(found["updated_at"]) for found in page
-            }
+            times |= {found["thread_id"]: updated_at(found) for found in page}
             if not page or min(times.values()) < self._newest - OVERLAP:
                 break
         changed = {id for id, at in times.items() if id not in known or known[id].updated_at != at}
@@ -112,18 +109,12 @@ class ServerSource(Source):
         threads: list[StoredThread] = []
         with explained(self.name):
             for start in range(0, len(ids), PAGE):
-                page = await self.client.threads.search(
-                    ids=ids[start : start + PAGE], limit=PAGE, select=FIELDS
-                )
-                threads += await asyncio.gather(
-                    *(self._thread(found, with_head=True) for found in page)
-                )
+                page = await self._search(ids=ids[start : start + PAGE], limit=PAGE)
+                threads += await asyncio.gather(*(self._thread(t, with_head=True) for t in page))
         return threads
 
     async def thread_ids(self) -> list[str]:
-        return [
-            found["thread_id"] async for page in self._pages("created_at", "asc") for found in page
-        ]
+        return [t["thread_id"] async for page in self._pages("created_at", "asc") for t in page]
 
     async def history(self, thread_id: str, subgraphs: bool, last: int = -1) -> list[Checkpoint]:
         states: list[Any] = []
@@ -131,9 +122,8 @@ class ServerSource(Source):
             while await self.threads([thread_id]) if not states else last < 0:
                 # The server hands this to LangGraph as it is, so it must be a config.
                 before: Any = {"configurable": states[-1]["checkpoint"]} if states else None
-                page = await self.client.threads.get_history(
-                    thread_id, limit=PAGE if last < 0 else last, before=before
-                )
+                limit = PAGE if last < 0 else last
+                page = await self.client.threads.get_history(thread_id, limit=limit, before=before)
                 states += page
                 if len(page) < PAGE:
                     break
@@ -158,14 +148,6 @@ class ServerSource(Source):
         with explained(self.name):
             return await asyncio.gather(*(one(*place) for place in places))
 
-    async def past_answers(
-        self, node: str, slot: int, same_graph: Callable[[Footprint], bool]
-    ) -> list[tuple[str, int]]:
-        return []  # the server does not show them
-
-    async def run_twice(self, steps: list[tuple[str, str]]) -> set[tuple[str, str]]:
-        return set()  # the server refuses a second run at the same moment
-
 
 def _level(state: Any, checkpoint_id: str) -> Any:
     if (state["checkpoint"] or {}).get("checkpoint_id") == checkpoint_id:
@@ -179,3 +161,17 @@ def is_uuid(text: str) -> bool:
         return bool(UUID(text))
     except ValueError:
         return False
+
+
+def api_key_for(url: str) -> str | None:
+    """The SDK's own choice would send any server a key that is only there for tracing."""
+    names = ["LANGGRAPH_API_KEY"]
+    if _is_langsmith(url):
+        names += ["LANGSMITH_API_KEY", "LANGCHAIN_API_KEY"]
+    keys = (os.environ.get(name, "").strip().strip("\"'") for name in names)
+    return next(filter(None, keys), None)
+
+
+def _is_langsmith(url: str) -> bool:
+    parts = httpx.URL(url)  # the parser that the request will use, so both see the same host
+    return parts.scheme == "https" and parts.host.endswith(LANGSMITH_DOMAINS)

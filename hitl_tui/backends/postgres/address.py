@@ -9,7 +9,7 @@ from hitl_tui.model.redact import without_password
 
 _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")  # SQLAlchemy names the driver after a plus
 _KEYWORD = re.compile(
-    r"(?:^|[\s;,])(?:host|hostaddr|port|dbname|user|password|pwd|service)\s*=", re.IGNORECASE
+    r"(?i)(?:^|[\s;,])(?:host|hostaddr|port|dbname|user|password|pwd|service)\s*="
 )
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # It quotes nothing, since any word of a mistyped string may be a part of its password.
@@ -52,10 +52,8 @@ def _keywords(given: str) -> dict[str, str]:
 
 
 def _url_of(keywords: dict[str, str]) -> str:
-    user, password, host, port, name = (
-        quote(keywords.pop(key, ""), safe="")
-        for key in ("user", "password", "host", "port", "dbname")
-    )
+    keys = "user", "password", "host", "port", "dbname"
+    user, password, host, port, name = (quote(keywords.pop(key, ""), safe="") for key in keys)
     login = f"{user}:{password}" if password else user
     place = f"{host}:{port}" if port else host
     url = f"postgresql://{login}@{place}/{name}" if login else f"postgresql://{place}/{name}"

@@ -13,6 +13,7 @@ from typing import Any
 import psycopg
 from psycopg.pq import ExecStatus
 
+Connection = psycopg.Connection[Any]
 WAIT_SECONDS = 10
 
 
@@ -20,24 +21,17 @@ class NoFreeConnection(psycopg.Error):
     """Not an OperationalError, since those are tried again."""
 
 
-def connect(url: str, **options: Any) -> psycopg.Connection[Any]:
-    return psycopg.connect(
-        url,
-        autocommit=True,
-        prepare_threshold=None,
-        connect_timeout=WAIT_SECONDS,
-        keepalives_idle=10,
-        keepalives_interval=5,
-        keepalives_count=3,
-        **options,
-    )
+def connect(url: str, **options: Any) -> Connection:
+    options |= {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+    options |= {"autocommit": True, "prepare_threshold": None, "connect_timeout": WAIT_SECONDS}
+    return psycopg.connect(url, **options)
 
 
 def first_line(error: Exception) -> str:
     return str(error).partition("\n")[0]
 
 
-def begin(db: psycopg.Connection[Any], sql: str, seconds: float = WAIT_SECONDS) -> None:
+def begin(db: Connection, sql: str, seconds: float = WAIT_SECONDS) -> None:
     """A pooler with no free connection holds back a BEGIN, and psycopg would wait for ever."""
     wire, problem = db.pgconn, None
     wire.send_query(sql.encode())
@@ -66,9 +60,9 @@ class Client:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._db: psycopg.Connection[Any] | None = None
+        self._db: Connection | None = None
 
-    def begin(self, sql: str) -> psycopg.Connection[Any]:
+    def begin(self, sql: str) -> Connection:
         """Opens a transaction, which lasts until `end`."""
         if self._db and not self._db.closed:
             with suppress(psycopg.OperationalError):  # it may date from before a restart
@@ -86,7 +80,7 @@ class Client:
                 self._db.rollback()
 
     @contextmanager
-    def transaction(self, sql: str) -> Iterator[psycopg.Connection[Any]]:
+    def transaction(self, sql: str) -> Iterator[Connection]:
         """`sql` is a BEGIN statement, and any SET LOCAL statements after it."""
         db = self.begin(sql)
         try:

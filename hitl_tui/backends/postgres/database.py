@@ -5,18 +5,16 @@ import random
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
-from typing import Any, cast
+from typing import Any
 
 from hitl_tui.batcher import Batcher
-from hitl_tui.checkpoints.rows import NO_TASK, RESUME
 from hitl_tui.model import Refused
-from hitl_tui.runners.python.database import SECONDS_BEFORE, Database, Head
+from hitl_tui.runners.python.database import SECONDS_BEFORE, Database
 from hitl_tui.runners.python.requirements import install_command
 
 try:
     import psycopg
     from langgraph.checkpoint.postgres import PostgresSaver
-    from psycopg.rows import dict_row
 
     from hitl_tui.backends.postgres.client import Client, begin, connect, first_line
     from hitl_tui.backends.postgres.lease import Leases
@@ -24,8 +22,6 @@ except ImportError:
     _command = install_command("langgraph-checkpoint-postgres 'psycopg[binary]'")
     raise Refused(f"{sys.executable} has no PostgreSQL saver. Run: {_command}") from None
 
-_OUTPUT = """checkpoint_writes WHERE idx >= 0 AND (thread_id, checkpoint_ns, checkpoint_id, task_id)
-    = (%(thread_id)s, %(checkpoint_ns)s, %(checkpoint_id)s, %(task_id)s)"""
 LEASE_ENDED = "The connection that held the claim on this thread was lost. Nothing was sent."
 
 
@@ -34,6 +30,8 @@ class PostgresDatabase(Database):
 
     Calls do not share a transaction, since a row's transaction tells us when it was written.
     """
+
+    writes_table, placeholder, row_version = "checkpoint_writes", "%s", "w.xmin::text"
 
     def __init__(self, address: str) -> None:
         super().__init__(address)
@@ -75,7 +73,7 @@ class PostgresDatabase(Database):
 
     def _connect(self) -> Any:
         with self._explained():
-            db = connect(self.address, row_factory=dict_row)
+            db = connect(self.address)
             # Two operators' leases may fill a small pool, and stall the application too. One of
             # them must give up soon, and before the other.
             begin(db, "BEGIN; ROLLBACK", random.uniform(1.5, 3))
@@ -84,10 +82,7 @@ class PostgresDatabase(Database):
     def check_writable(self, is_start: bool) -> None:
         """Only a new run makes the tables. Those of an application are never migrated."""
         with self._explained():
-            if (
-                is_start
-                and not self._db.execute("SELECT to_regclass('checkpoints') AS t").fetchone()["t"]
-            ):
+            if is_start and not self._rows("SELECT to_regclass('checkpoints')")[0][0]:
                 self.saver(None).setup()
             with self._lock, self._db.transaction():
                 self._db.execute(f"SET LOCAL lock_timeout = '{SECONDS_BEFORE}s'")
@@ -100,36 +95,10 @@ class PostgresDatabase(Database):
         saver.lock = self._lock
         return saver
 
-    def head(self, thread_id: str) -> Head:
-        with self._lock:
-            row = self._db.execute(
-                """SELECT checkpoint_id, metadata, (SELECT w.xmin::text FROM checkpoint_writes w
-                    WHERE (w.thread_id, w.checkpoint_ns, w.checkpoint_id, task_id, channel)
-                    = (c.thread_id, '', c.checkpoint_id, %s, %s)) AS bare_answer
-                FROM checkpoints c WHERE thread_id = %s AND checkpoint_ns = ''
-                ORDER BY checkpoint_id DESC LIMIT 1""",
-                (NO_TASK, RESUME, thread_id),
-            ).fetchone()
-        return Head(*row.values()) if row else Head()
-
-    def latest_id(self, thread_id: str) -> str | None:
-        with self._lock:
-            sql = "SELECT max(checkpoint_id) AS id FROM checkpoints WHERE thread_id = %s"
-            return cast(str | None, self._db.execute(sql, (thread_id,)).fetchone()["id"])
-
     @contextmanager
     def one_commit(self) -> Iterator[None]:
         with self._lock, self._db.transaction():
             yield
-
-    def has_output(self, where: dict[str, Any], task_id: str) -> bool:
-        with self._lock:
-            sql = f"SELECT 1 FROM {_OUTPUT}"
-            return bool(self._db.execute(sql, {**where, "task_id": task_id}).fetchall())
-
-    def forget_output(self, where: dict[str, Any], task_id: str) -> None:
-        with self._lock:
-            self._db.execute(f"DELETE FROM {_OUTPUT}", {**where, "task_id": task_id})
 
     def read(self, serde: Any, work: Callable[[Any], Any]) -> Any:
         client = Client(self.address)

@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg import errors
 
-from hitl_tui.backends.postgres.client import Client
+from hitl_tui.backends.postgres.client import Client, Connection
 from hitl_tui.backends.postgres.lease import LOCKS, WRITING, Leases, holders
 from hitl_tui.backends.postgres.schemas import DEFAULT, Location, create, locate, quoted
 from hitl_tui.journal.sql_store import SqlStore, Statement
@@ -33,7 +33,7 @@ class PostgresStore(SqlStore):
         self._asked_at = 0.0
 
     @contextmanager
-    def _transaction(self, writes: bool) -> Iterator[tuple[psycopg.Connection[Any], Location]]:
+    def _transaction(self, writes: bool) -> Iterator[tuple[Connection, Location]]:
         """One in which the search path leads to the journal, if there is one."""
         # It is found anew after an error, as the database may have been restored or replaced.
         location, self._location = self._location, None
@@ -45,7 +45,7 @@ class PostgresStore(SqlStore):
         if location.is_ready and location.has_checkpoints:
             self._location = location
 
-    def _locate(self, db: psycopg.Connection[Any], writes: bool) -> Location:
+    def _locate(self, db: Connection, writes: bool) -> Location:
         location = locate(db)
         self.name = f"{location.schema} in {self._database}"
         if writes and not location.is_ready:
@@ -111,9 +111,7 @@ def _hiding_others(location: Location) -> str:
     return view if location.only_ours else ""
 
 
-def _run(
-    db: psycopg.Connection[Any], sql: str, parameters: Sequence[Any], start: str = ""
-) -> list[Any]:
+def _run(db: Connection, sql: str, parameters: Sequence[Any], start: str = "") -> list[Any]:
     query = start.replace("%", "%%") + sql.replace("?", "%s")
     cursor = db.execute(query.encode(), parameters)
     return cursor.fetchall() if cursor.description else []

@@ -6,11 +6,10 @@ keeps no snapshot, so it does not hold up vacuum.
 """
 
 import secrets
-from typing import Any
 
 import psycopg
 
-from hitl_tui.backends.postgres.client import Client
+from hitl_tui.backends.postgres.client import Client, Connection
 
 LOCKS = 0x6869746C  # the first half of all our advisory locks: "hitl"
 WRITING = 0  # the second half of the one that writers queue for; leases are random
@@ -30,7 +29,7 @@ class Leases:
 
     def __init__(self, url: str) -> None:
         self._client = Client(url)
-        self._db: psycopg.Connection[Any] | None = None
+        self._db: Connection | None = None
         self.held: set[str] = set()
 
     def own(self) -> str:

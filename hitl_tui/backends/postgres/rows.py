@@ -3,19 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import psycopg
-
-from hitl_tui.checkpoints.collisions import Child, contested
+from hitl_tui.backends.postgres.client import Connection
 from hitl_tui.checkpoints.decode import MAX_BYTES
-from hitl_tui.checkpoints.rows import (
-    CONTROL,
-    ENTRY,
-    REJECTED,
-    RESUME,
-    CheckpointRow,
-    HeadKey,
-    WriteRow,
-)
+from hitl_tui.checkpoints.history import Child, contested
+from hitl_tui.checkpoints.names import CONTROL, ENTRY, PULL, REJECTED, RESUME
+from hitl_tui.checkpoints.rows import CheckpointRow, HeadKey, WriteRow
 
 # A blob, in the form of a write: no task, its channel, its type and its data.
 _BLOBS = """FROM jsonb_each_text(c.checkpoint -> 'channel_versions') v JOIN checkpoint_blobs b
@@ -38,7 +30,7 @@ Place = tuple[str, str, str]  # thread, namespace, checkpoint
 
 
 class PostgresRows:
-    def __init__(self, db: psycopg.Connection[Any], has_task_path: bool) -> None:
+    def __init__(self, db: Connection, has_task_path: bool) -> None:
         self.db = db
         self._path = "task_path" if has_task_path else "''"
         self._unread: list[Place] = []  # checkpoints that were met, and have writes
@@ -51,9 +43,7 @@ class PostgresRows:
         rows = self.all(f"{_CHECKPOINT} {sql}", *parameters)
         self._unread += [row[:3] for row in rows if row[7]]
         for *row, blobs in rows:
-            parts = tuple(
-                WriteRow("", "", c.decode(), t.decode(), data) for c, t, data in blobs or ()
-            )
+            parts = tuple(WriteRow("", "", c.decode(), t.decode(), d) for c, t, d in blobs or ())
             yield CheckpointRow._make((*row, parts))
 
     def heads(self, thread_ids: Iterable[str]) -> Iterator[CheckpointRow]:
@@ -92,17 +82,13 @@ class PostgresRows:
     def checkpoints(self, thread_id: str, subgraphs: bool, last: int) -> Iterator[CheckpointRow]:
         where = """WHERE thread_id = %s AND (%s OR checkpoint_ns = '')
             ORDER BY checkpoint_id DESC LIMIT %s"""
-        return reversed(
-            [*self._checkpoints(where, thread_id, subgraphs, None if last < 0 else last)]
-        )
+        limit = None if last < 0 else last
+        return reversed([*self._checkpoints(where, thread_id, subgraphs, limit)])
 
     def blobs(self, checkpoint: CheckpointRow) -> list[WriteRow]:
-        rows = self.all(
-            f"SELECT '', '', b.* FROM checkpoints c,"
-            f" LATERAL (SELECT b.channel, b.type, {_DATA} {_BLOBS}) b"
-            " WHERE (c.thread_id, c.checkpoint_ns, c.checkpoint_id) = (%s, %s, %s)",
-            *checkpoint[:3],
-        )
+        sql = f"""SELECT '', '', b.* FROM checkpoints c, LATERAL (SELECT b.channel, b.type, {_DATA}
+            {_BLOBS}) b WHERE (c.thread_id, c.checkpoint_ns, c.checkpoint_id) = (%s, %s, %s)"""
+        rows = self.all(sql, *checkpoint[:3])
         return list(map(WriteRow._make, rows))
 
     def writes(self, checkpoint: CheckpointRow) -> list[WriteRow]:
@@ -129,14 +115,10 @@ class PostgresRows:
             FROM checkpoint_writes
             WHERE channel = %s AND ({self._path} NOT LIKE '~__pregel_pull%%' OR {self._path} = %s)
             ORDER BY 3 DESC LIMIT %s"""
-        return self._checkpoints(
-            f"JOIN ({answered}) {_SAME}", RESUME, f"~__pregel_pull, {node}", limit
-        )
+        return self._checkpoints(f"JOIN ({answered}) {_SAME}", RESUME, f"~{PULL}, {node}", limit)
 
     def head_ids(self) -> dict[str, str]:
-        return {
-            row[0]: row[2] for row in self.all(f"{_LATEST} WHERE checkpoint_ns = '' GROUP BY 1, 2")
-        }
+        return {r[0]: r[2] for r in self.all(f"{_LATEST} WHERE checkpoint_ns = '' GROUP BY 1, 2")}
 
     def thread_ids(self) -> list[str]:
         return [row[0] for row in self.all("SELECT DISTINCT thread_id FROM checkpoints")]

@@ -6,12 +6,12 @@ part out when it first writes.
 """
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import psycopg
 from psycopg import errors
 from psycopg.sql import Identifier, Literal
 
+from hitl_tui.backends.postgres.client import Connection
 from hitl_tui.journal.sql_store import FORMAT, TABLES
 from hitl_tui.model import Refused
 
@@ -72,7 +72,7 @@ class Location(NamedTuple):
         return self.found_in == self.schema
 
 
-def locate(db: psycopg.Connection[Any]) -> Location:
+def locate(db: Connection) -> Location:
     """The search path must be the connection's own, as the application's saver has it."""
     [(found, first_on_path)] = db.execute(_APPLICATION)
     application = found or first_on_path or "public"
@@ -84,7 +84,7 @@ def locate(db: psycopg.Connection[Any]) -> Location:
     return Location(application, bool(found), found_in, only_ours)
 
 
-def _only_ours(db: psycopg.Connection[Any], application: str) -> str:
+def _only_ours(db: Connection, application: str) -> str:
     """An entry is left out only if another application has its checkpoint, and ours does not."""
 
     def has_checkpoint(schema: str) -> str:
@@ -99,7 +99,7 @@ def _only_ours(db: psycopg.Connection[Any], application: str) -> str:
     return others and f"{ours} OR NOT ({others})"
 
 
-def create(db: psycopg.Connection[Any], location: Location) -> None:
+def create(db: Connection, location: Location) -> None:
     """Within a transaction, in which the search path then leads to the new journal."""
     schema = quoted(location.schema)
     try:
@@ -126,7 +126,7 @@ def create(db: psycopg.Connection[Any], location: Location) -> None:
             ) from None
 
 
-def _copy_from_shared(db: psycopg.Connection[Any], location: Location) -> None:
+def _copy_from_shared(db: Connection, location: Location) -> None:
     """Those roles that can read the application keep the rights that they had on the journal."""
     checkpoints = quoted(location.application, "checkpoints")
     db.execute(

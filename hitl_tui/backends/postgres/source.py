@@ -83,9 +83,7 @@ class PostgresSource(RowSource):
             if now[0] != before[0]:
                 # From the oldest transaction that was still open at the last look.
                 tables = ("checkpoints", "checkpoint_writes")
-                written = {
-                    row for table in tables for row in rows.all(_WRITTEN.format(table), before[1])
-                }
+                written = {row for t in tables for row in rows.all(_WRITTEN.format(t), before[1])}
                 changed = {row[0] for row in written - self._seen}
             else:
                 written = self._seen

@@ -23,10 +23,7 @@ class Sqlite(Backend):
         if is_url and scheme.partition("+")[0] != "sqlite":
             return None
         if not is_url and re.search(r":[^/\\]+@", given):  # As a path, it would be shown in full.
-            raise Refused(
-                "The database looks like a mistyped URL. Write"
-                " postgresql://USER:PASSWORD@HOST/NAME."
-            )
+            raise Refused("This looks like a mistyped URL. Write postgresql://USER:PASS@HOST/NAME.")
         # The query of a URL holds its driver's options.
         path = re.sub(r"\?\w+=.*", "", rest.removeprefix("/")) if is_url else given
         if path in ("", ":memory:"):

@@ -16,22 +16,20 @@ class Position:
     """
 
     def __init__(self, rows: SqliteRows) -> None:
-        self._schema = _schema_version(rows)
+        self._schema = rows.all("PRAGMA schema_version")
         self._tails = {table: _tail(rows, table) for table in TABLES}
         self._expected: int | None = None
 
     def advance(self, rows: SqliteRows) -> set[str] | None:
         """The threads that were written since; None if everything must be read again."""
-        if _schema_version(rows) != self._schema:  # VACUUM renumbers rows, and shows here
+        if rows.all("PRAGMA schema_version") != self._schema:  # VACUUM has renumbered the rows.
             return None
         changed: set[str] = set()
         tails, grown = {}, 0
         for table, tail in self._tails.items():
             is_whole_table = len(tail) < TAIL
-            now = rows.db.execute(
-                f"SELECT rowid, thread_id, checkpoint_id FROM {table} WHERE rowid >= ? ORDER BY 1",
-                (0 if is_whole_table else tail[0][0],),
-            ).fetchall()
+            sql = f"SELECT rowid, thread_id, checkpoint_id FROM {table} WHERE rowid >= ? ORDER BY 1"
+            now = rows.all(sql, 0 if is_whole_table else tail[0][0])
             if not is_whole_table and set(tail).isdisjoint(now):
                 return None
             changed |= {row[1] for row in set(tail).symmetric_difference(now)}
@@ -46,14 +44,10 @@ class Position:
     def adds_up(self, rows: SqliteRows) -> bool:
         """Whether the rows seen so far explain the table's size. If not, some were deleted."""
         expected = self._expected
-        self._expected = rows.db.execute("SELECT count(*) FROM checkpoints").fetchone()[0]
+        self._expected = rows.all("SELECT count(*) FROM checkpoints")[0][0]
         return bool(expected == self._expected)
-
-
-def _schema_version(rows: SqliteRows) -> int:
-    return int(rows.db.execute("PRAGMA schema_version").fetchone()[0])
 
 
 def _tail(rows: SqliteRows, table: str) -> list[Row]:
     sql = f"SELECT rowid, thread_id, checkpoint_id FROM {table} ORDER BY rowid DESC LIMIT {TAIL}"
-    return rows.db.execute(sql).fetchall()[::-1]
+    return rows.all(sql)[::-1]

@@ -1,20 +1,18 @@
 """The Python child's connection to the checkpoint file."""
 
 import asyncio
-import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from hitl_tui.backends.sqlite import rows as sqlite
 from hitl_tui.backends.sqlite.folder import SideFolder
 from hitl_tui.backends.sqlite.lease import Lease
-from hitl_tui.checkpoints.rows import NO_TASK, RESUME
 from hitl_tui.model import Refused
 from hitl_tui.runners.python import private
 from hitl_tui.runners.python.database import (
@@ -22,13 +20,10 @@ from hitl_tui.runners.python.database import (
     SECONDS_DURING,
     Call,
     Database,
-    Head,
     result_or_error,
 )
 
 SHARED_SECONDS = 0.02  # A shared transaction is kept short, as it locks the application out.
-_OUTPUT = """thread_id = :thread_id AND checkpoint_ns = :checkpoint_ns
-    AND checkpoint_id = :checkpoint_id AND task_id = :task_id AND idx >= 0"""
 
 
 class _Connection(sqlite3.Connection):
@@ -40,6 +35,7 @@ class _Connection(sqlite3.Connection):
 
 
 class SqliteDatabase(Database):
+    writes_table, placeholder, row_version = "writes", "?", "rowid"
     _lease: Lease | None = None
     _gave_up_at = 0.0
 
@@ -62,9 +58,8 @@ class SqliteDatabase(Database):
         return results
 
     def _connect(self) -> Any:
-        uri = (
-            self.address if self.address == ":memory:" else f"{Path(self.address).as_uri()}?mode=rw"
-        )
+        is_file = self.address != ":memory:"
+        uri = f"{Path(self.address).as_uri()}?mode=rw" if is_file else self.address
         with self._explained():
             db = sqlite3.connect(
                 uri, SECONDS_BEFORE, uri=True, check_same_thread=False, factory=_Connection
@@ -109,23 +104,6 @@ class SqliteDatabase(Database):
         saver.lock, saver.is_setup = self._lock, True
         return saver
 
-    def head(self, thread_id: str) -> Head:
-        with self._lock, closing(self._db.cursor()) as cursor:
-            row = cursor.execute(
-                """SELECT checkpoint_id, metadata, (SELECT rowid FROM writes w WHERE task_id = ?
-                    AND channel = ? AND w.thread_id = c.thread_id AND w.checkpoint_ns = ''
-                    AND w.checkpoint_id = c.checkpoint_id)
-                FROM checkpoints c WHERE thread_id = ? AND checkpoint_ns = ''
-                ORDER BY checkpoint_id DESC LIMIT 1""",
-                (NO_TASK, RESUME, thread_id),
-            ).fetchone()
-        return Head(row[0], json.loads(row[1] or "{}"), row[2]) if row else Head()
-
-    def latest_id(self, thread_id: str) -> str | None:
-        with self._lock:
-            sql = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?"
-            return cast(str | None, self._db.execute(sql, (thread_id,)).fetchone()[0])
-
     @contextmanager
     def one_commit(self) -> Iterator[None]:
         with self._lock:
@@ -143,18 +121,6 @@ class SqliteDatabase(Database):
             finally:
                 db.is_shared = was_shared
                 db.commit()
-
-    def has_output(self, where: dict[str, Any], task_id: str) -> bool:
-        with self._lock:
-            return bool(
-                self._db.execute(
-                    f"SELECT 1 FROM writes WHERE {_OUTPUT}", {**where, "task_id": task_id}
-                ).fetchall()
-            )
-
-    def forget_output(self, where: dict[str, Any], task_id: str) -> None:
-        with self._lock:
-            self._db.execute(f"DELETE FROM writes WHERE {_OUTPUT}", {**where, "task_id": task_id})
 
     def read(self, serde: Any, work: Callable[[Any], Any]) -> Any:
 

@@ -51,9 +51,8 @@ class SqliteStore(SqlStore):
             await db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
             if found < FORMAT:
                 tables = TABLES.format(serial="INTEGER")
-                await db.executescript(
-                    f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {FORMAT}; COMMIT"
-                )
+                version = f"PRAGMA user_version = {FORMAT}"
+                await db.executescript(f"BEGIN IMMEDIATE; {tables} {version}; COMMIT")
                 await _use_wal(db)
         except BaseException:
             await db.close()

@@ -9,17 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hitl_tui.backends.sqlite.read_only import read_only
-from hitl_tui.checkpoints.collisions import Child, contested
 from hitl_tui.checkpoints.decode import MAX_BYTES
-from hitl_tui.checkpoints.rows import (
-    CONTROL,
-    ENTRY,
-    REJECTED,
-    RESUME,
-    CheckpointRow,
-    HeadKey,
-    WriteRow,
-)
+from hitl_tui.checkpoints.history import Child, contested
+from hitl_tui.checkpoints.names import CONTROL, ENTRY, PULL, REJECTED, RESUME
+from hitl_tui.checkpoints.rows import CheckpointRow, HeadKey, WriteRow
 from hitl_tui.model import Refused
 
 T = TypeVar("T")
@@ -43,6 +36,7 @@ _BY_ROWID = "CROSS JOIN checkpoints c ON c.rowid = r"
 _LISTED = "json_each(?) CROSS JOIN checkpoints c ON c.rowid = value"
 # `writes` has no index on its channel, so the search for old answers is bounded.
 _RECENT_WRITES = 200_000
+_POINT_AT = "Point --db at the file that the application's SqliteSaver writes"
 
 
 class SqliteRows:
@@ -52,41 +46,34 @@ class SqliteRows:
         self.has_task_path = "task_path" in columns
         self._path = "task_path" if self.has_task_path else "''"
 
-    def _checkpoints(
-        self, sql: str, *parameters: Any, most_bytes: int = MAX_BYTES
-    ) -> Iterator[CheckpointRow]:
-        rows = self.db.execute(f"{_CHECKPOINT} FROM {sql}", (most_bytes, *parameters))
+    def all(self, sql: str, *parameters: Any) -> list[Any]:
+        return self.db.execute(sql, parameters).fetchall()
+
+    def _checkpoints(self, sql: str, *given: Any, most: int = MAX_BYTES) -> Iterator[CheckpointRow]:
+        rows = self.db.execute(f"{_CHECKPOINT} FROM {sql}", (most, *given))
         return map(CheckpointRow._make, rows)
 
     def heads(self, thread_ids: Iterable[str]) -> Iterator[CheckpointRow]:
         for thread_id in thread_ids:
-            yield from self._checkpoints(
-                "checkpoints c WHERE thread_id = ? AND checkpoint_ns = ''"
-                " ORDER BY checkpoint_id DESC LIMIT 1",
-                thread_id,
-            )
+            where = "thread_id = ? AND checkpoint_ns = '' ORDER BY checkpoint_id DESC LIMIT 1"
+            yield from self._checkpoints(f"checkpoints c WHERE {where}", thread_id)
 
     def head_keys(self, after: str | None, limit: int) -> list[HeadKey]:
         beyond = ">=" if after is None else ">"
-        return self.db.execute(
-            f"""SELECT CAST(thread_id AS TEXT), latest, r, EXISTS (SELECT 1 FROM writes w
+        sql = f"""SELECT CAST(thread_id AS TEXT), latest, r, EXISTS (SELECT 1 FROM writes w
                 WHERE (w.thread_id, checkpoint_ns, checkpoint_id) = (h.thread_id, '', latest))
             FROM ({_LATEST} WHERE checkpoint_ns = '' AND thread_id {beyond} ?
-                GROUP BY thread_id ORDER BY thread_id LIMIT ?) h""",
-            (after or "", limit),
-        ).fetchall()
+                GROUP BY thread_id ORDER BY thread_id LIMIT ?) h"""
+        return self.all(sql, after or "", limit)
 
     def heads_at(self, keys: list[HeadKey]) -> Iterator[CheckpointRow]:
         rowids = json.dumps([key[2] for key in keys])
         return self._checkpoints(_LISTED, rowids)
 
     def subgraph_heads(self, head: CheckpointRow) -> Iterator[CheckpointRow]:
-        return self._checkpoints(
-            f"({_LATEST} WHERE thread_id = ? AND checkpoint_ns > ''"
-            f" GROUP BY checkpoint_ns HAVING latest > ?) {_BY_ROWID}",
-            head.thread_id,
-            head.id,
-        )
+        latest = "WHERE thread_id = ? AND checkpoint_ns > '' GROUP BY checkpoint_ns"
+        latest += " HAVING latest > ?"
+        return self._checkpoints(f"({_LATEST} {latest}) {_BY_ROWID}", head.thread_id, head.id)
 
     def checkpoint(self, thread_id: str, ns: str | None, id: str) -> CheckpointRow | None:
         where = "checkpoints c WHERE thread_id = ? AND checkpoint_id = ?"
@@ -97,13 +84,10 @@ class SqliteRows:
     def checkpoints(self, thread_id: str, subgraphs: bool, last: int) -> Iterator[CheckpointRow]:
         # Sorted on the index alone, so that no state passes through SQLite's sorter.
         only_root = "" if subgraphs else "AND checkpoint_ns = ''"
-        found = self.db.execute(
-            f"SELECT rowid FROM checkpoints WHERE thread_id = ? {only_root}"
-            " ORDER BY checkpoint_id DESC LIMIT ?",
-            (thread_id, last),
-        ).fetchall()
+        where = f"thread_id = ? {only_root} ORDER BY checkpoint_id DESC LIMIT ?"
+        found = self.all(f"SELECT rowid FROM checkpoints WHERE {where}", thread_id, last)
         rowids = json.dumps([rowid for (rowid,) in reversed(found)])
-        return self._checkpoints(_LISTED, rowids, most_bytes=_SMALL_BYTES)
+        return self._checkpoints(_LISTED, rowids, most=_SMALL_BYTES)
 
     def blobs(self, checkpoint: CheckpointRow) -> list[WriteRow]:
         return []
@@ -113,36 +97,29 @@ class SqliteRows:
         return list(map(WriteRow._make, rows))
 
     def answered(self, node: str, limit: int) -> Iterator[CheckpointRow]:
-        found = self.db.execute(
-            "SELECT thread_id, checkpoint_ns, checkpoint_id FROM writes"
-            " WHERE rowid > (SELECT max(rowid) FROM writes) - ? AND channel = ?"
-            f" AND ({self._path} NOT LIKE '~__pregel_pull%' OR {self._path} = ?)"
-            " ORDER BY rowid DESC LIMIT ?",
-            (_RECENT_WRITES, RESUME, f"~__pregel_pull, {node}", limit),
-        )
+        sql = f"""SELECT thread_id, checkpoint_ns, checkpoint_id FROM writes
+            WHERE rowid > (SELECT max(rowid) FROM writes) - ? AND channel = ?
+            AND ({self._path} NOT LIKE '~__pregel_pull%' OR {self._path} = ?)
+            ORDER BY rowid DESC LIMIT ?"""
+        found = self.all(sql, _RECENT_WRITES, RESUME, f"~{PULL}, {node}", limit)
         return filter(None, (self.checkpoint(*key) for key in dict.fromkeys(found)))
 
     def head_ids(self) -> dict[str, str]:
-        sql = (
-            f"SELECT thread_id, latest FROM ({_LATEST} WHERE checkpoint_ns = '' GROUP BY thread_id)"
-        )
-        return dict(self.db.execute(sql))
+        return {r[1]: r[2] for r in self.all(f"{_LATEST} WHERE checkpoint_ns = '' GROUP BY 2")}
 
     def thread_ids(self) -> list[str]:
         return [row[0] for row in self.db.execute("SELECT DISTINCT thread_id FROM checkpoints")]
 
     def run_twice(self, steps: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
-        rows = self.db.execute(
-            f"""SELECT thread_id, parent_checkpoint_id, json_extract(text, '$.source'),
+        sql = f"""SELECT thread_id, parent_checkpoint_id, json_extract(text, '$.source'),
                 json_type(text, '$.{REJECTED}') IS NOT NULL, json_extract(text, '$.{ENTRY}')
             FROM (SELECT *, CAST(metadata AS TEXT) AS text FROM checkpoints)
             WHERE checkpoint_ns = '' AND json_valid(text) AND thread_id IN (
                 SELECT thread_id FROM checkpoints
                 WHERE thread_id IN (SELECT value FROM json_each(?)) AND checkpoint_ns = ''
                 GROUP BY thread_id, parent_checkpoint_id HAVING count(*) > 1)
-            ORDER BY checkpoint_id""",
-            (json.dumps(list({thread for thread, _ in steps})),),
-        )
+            ORDER BY checkpoint_id"""
+        rows = self.all(sql, json.dumps(list({thread for thread, _ in steps})))
         return contested(map(Child._make, rows))
 
 
@@ -163,10 +140,8 @@ def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T
         if tables >= {"checkpoints", "writes"}:
             return work(SqliteRows(db))
         if tables - {"checkpoints"}:
-            raise Refused(
-                f"{path} holds no LangGraph checkpoints, only {', '.join(sorted(tables))}."
-                " Point --db at the file that the application's SqliteSaver writes."
-            )
+            names = ", ".join(sorted(tables))
+            raise Refused(f"{path} holds no LangGraph checkpoints, only {names}. {_POINT_AT}.")
         return None
 
     try:
@@ -186,10 +161,7 @@ def _missing(path: Path) -> str:
     patterns = ("*.db", "*.sqlite", "*.sqlite3")
     nearby = sorted(file.name for pattern in patterns for file in path.parent.glob(pattern))
     hint = f" That folder has {', '.join(nearby[:5])}." if nearby else ""
-    return (
-        f"There is no database file at {path}.{hint} Point --db at the file that the application's"
-        " SqliteSaver writes, or use --server for `langgraph dev`."
-    )
+    return f"There is no database file at {path}.{hint} {_POINT_AT}, or use --server."
 
 
 def explain(path: Path, error: sqlite3.Error) -> str:

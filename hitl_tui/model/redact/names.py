@@ -47,9 +47,8 @@ def _judge(name: str) -> bool:
         before = words[place - 1] if place else ""
         if word in ("key", "token", "pass") and _OTHER_MEANING.fullmatch(before):
             continue
-        if _SECRET.fullmatch(word) or (
-            word in ("key", "keys") and _SECRET.fullmatch(f"{before}key")
-        ):
+        is_key = word in ("key", "keys")
+        if _SECRET.fullmatch(word) or (is_key and _SECRET.fullmatch(f"{before}key")):
             return True
         if word in _SECRET_IF_LAST and place == len(words) - 1:
             return True

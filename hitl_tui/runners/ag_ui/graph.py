@@ -42,9 +42,8 @@ class EndpointGraph(Graph):
         url = httpx.URL(self.spec.path)
         try:  # over HTTPS a proxy may be in between, so only the request itself can tell
             if url.scheme == "http":
-                _, writer = await asyncio.wait_for(
-                    asyncio.open_connection(url.host, url.port or 80), 10
-                )
+                connecting = asyncio.open_connection(url.host, url.port or 80)
+                _, writer = await asyncio.wait_for(connecting, 10)
                 writer.close()
         except OSError as error:
             cause = type(error).__name__

@@ -17,13 +17,12 @@ from langgraph.constants import TAG_HIDDEN
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send
 
-from hitl_tui.checkpoints.rows import INNER_STATE, OURS
+from hitl_tui.checkpoints.names import INNER_STATE, OURS
 from hitl_tui.model import Refused
 from hitl_tui.model.redact import masked_text
 from hitl_tui.runners.ag_ui import dialects
 from hitl_tui.runners.ag_ui.stream import Cut, NotSent, Remote, post
-from hitl_tui.runners.project import GraphSpec
-from hitl_tui.runners.protocol import Ending
+from hitl_tui.runners.protocol import Ending, GraphSpec
 from hitl_tui.runners.python import private
 from hitl_tui.runners.python.run import Run, current
 
@@ -32,14 +31,9 @@ LOST = (
     "The endpoint no longer has this thread, as after a restart with an in-memory saver, and began"
     " a new run in its place."
 )
+Answers = Annotated[dict[str, Any], lambda old, new: old | new]
 State = TypedDict(
-    "State",
-    {
-        "__hitl_state": Any,
-        "messages": Any,
-        "__hitl": Any,
-        "__hitl_answers": Annotated[dict[str, Any], lambda a, b: a | b],
-    },
+    "State", {"__hitl_state": Any, "messages": Any, "__hitl": Any, "__hitl_answers": Answers}
 )
 
 
@@ -59,9 +53,8 @@ class Endpoint:
         try:
             self.headers = {k: Template(v).substitute(os.environ) for k, v in spec.headers.items()}
         except (KeyError, ValueError) as error:
-            raise Refused(
-                f"A header needs the variable {error}, which is not set. Write $$ for a $."
-            ) from None
+            why = f"A header needs the variable {error}, which is not set. Write $$ for a $."
+            raise Refused(why) from None
 
     def graph(self) -> Any:
         builder: Any = StateGraph(State)
@@ -74,10 +67,8 @@ class Endpoint:
 
     async def _start(self, values: Any) -> Command[Any]:
         given = dict(values[INPUT])
-        messages = [
-            *values.get("messages", ()),
-            *map(dialects.user_message, given.pop("messages", ())),
-        ]
+        new = map(dialects.user_message, given.pop("messages", ()))
+        messages = [*values.get("messages", ()), *new]
         state = {**(values.get(INNER_STATE) or {}), **given}
         return await self._call(Remote(state, messages), {}, None)
 
@@ -127,9 +118,8 @@ class Endpoint:
         # Only a run's last snapshot is whole.
         is_whole = remote.has_snapshot and remote.error is None
         known = _traces(remote) if is_whole else set()
-        if began_elsewhere() or (
-            asked and is_whole and asked["marks"] and not asked["marks"] & known
-        ):
+        has_forgotten = asked and is_whole and asked["marks"] and not asked["marks"] & known
+        if began_elsewhere() or has_forgotten:
             # If the signs mislead, the decision must not be sent again unasked.
             run.abort("unconfirmed", LOST, "cannot_resume")
         steps = [step for step in remote.steps if not step.startswith("__")]
@@ -140,33 +130,24 @@ class Endpoint:
         if remote.error is not None:
             # LangGraph stores this text, in a database that is ours and not the endpoint's.
             raise RuntimeError(masked_text(f"The endpoint's run failed: {remote.error}"))
-        if (
-            asked
-            and [q["value"] for q in asked["all"]] == [q["value"] for q in remote.questions]
-            and not run.ran
-        ):
+        values = [question["value"] for question in remote.questions]
+        if asked and values == [question["value"] for question in asked["all"]] and not run.ran:
             why = "The endpoint asks the same again. It may have lost this thread."
             run.ending = Ending(reason="not delivered", detail=why)
         marks = asked["marks"] if asked else known & had
         shared = {"all": remote.questions, "steps": remote.steps, "marks": marks}
-        state = (
-            {k: v for k, v in remote.state.items() if k != "messages"}
-            if isinstance(remote.state, dict)
-            else remote.state
-        )
-        return Command(
-            update={INNER_STATE: state, "messages": remote.messages},
-            goto=[Send(node, {OURS: {"question": q, **shared}}) for q in remote.questions],
-        )
+        state = remote.state
+        if isinstance(state, dict):
+            state = {key: value for key, value in state.items() if key != "messages"}
+        asks = [Send(node, {OURS: {"question": q, **shared}}) for q in remote.questions]
+        return Command(update={INNER_STATE: state, "messages": remote.messages}, goto=asks)
 
 
 def _traces(remote: Remote) -> set[str]:
     """What a thread keeps of its input, and a new one would lack: fields, and message ids."""
     fields = remote.state if isinstance(remote.state, dict) else ()
-    return {*fields, *(str(message.get("id")) for message in remote.messages)} - {
-        "messages",
-        "tools",
-    }
+    ids = (str(message.get("id")) for message in remote.messages)
+    return {*fields, *ids} - {"messages", "tools"}
 
 
 def _run() -> Run:

@@ -10,7 +10,7 @@ import jsonpatch
 from ag_ui.core import EventType
 from httpx_sse import aconnect_sse
 
-from hitl_tui.runners.ag_ui.dialects import Question, questions_of
+from hitl_tui.runners.ag_ui.dialects import Json, Question, questions_of
 
 SILENT_SECONDS = 600
 
@@ -48,9 +48,8 @@ class Remote:
             EventType.TOOL_CALL_ARGS,
             EventType.TOOL_CALL_CHUNK,
         ):
-            call = self.calls.setdefault(
-                event.get("toolCallId", ""), {"name": event.get("toolCallName", ""), "args": ""}
-            )
+            new = {"name": event.get("toolCallName", ""), "args": ""}
+            call = self.calls.setdefault(event.get("toolCallId", ""), new)
             call["args"] += event.get("delta") or ""
         elif kind == EventType.STATE_SNAPSHOT:
             self.state, self.has_snapshot = event["snapshot"], True
@@ -71,22 +70,17 @@ class Remote:
         self.messages[-1]["content"] = (self.messages[-1].get("content") or "") + text
 
 
-async def post(
-    url: str, headers: dict[str, str], body: dict[str, Any], take: Callable[[dict[str, Any]], bool]
-) -> None:
+async def post(url: str, headers: Json, body: Json, take: Callable[[Json], bool]) -> None:
     """Calls `take` with each event until it returns true. No error's text holds a header."""
     timeout = httpx.Timeout(SILENT_SECONDS, connect=10)
     # No redirect is followed, and no proxy sees plain HTTP: headers go to this host alone.
     async with httpx.AsyncClient(timeout=timeout, trust_env=url.startswith("https:")) as client:
         try:
-            async with aconnect_sse(
-                client, "POST", url, json=body, headers=dict(headers)
-            ) as source:
+            async with aconnect_sse(client, "POST", url, json=body, headers={**headers}) as source:
                 status = source.response.status_code
                 if status >= 300:
-                    raise (Cut if status >= 500 else NotSent)(
-                        f"The endpoint answered with status {status}."
-                    )
+                    kind = Cut if status >= 500 else NotSent
+                    raise kind(f"The endpoint answered with status {status}.")
                 async for message in source.aiter_sse():
                     data = json.loads(message.data) if message.data else {"events": []}
                     if any(take(event) for event in data.get("events", [data])):

@@ -5,18 +5,18 @@ only to the payload that was shown for it. Any other call pauses.
 """
 
 import asyncio
-import contextvars
 import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, PregelExecutableTask
 
-from hitl_tui.checkpoints.rows import RESUME, START, TOOL_RESULTS
+from hitl_tui.checkpoints.names import RESUME, START, TOOL_RESULTS
 from hitl_tui.checkpoints.tasks import interrupt_id, results_id
 from hitl_tui.model import Refused, task_key
 from hitl_tui.model.diff import changes
@@ -28,9 +28,7 @@ from hitl_tui.runners.python.typed import answer_with_types
 from hitl_tui.runners.python.values import as_plain
 
 # The (task, tool call) that the current code runs in.
-in_call: contextvars.ContextVar[tuple[str, str] | None] = contextvars.ContextVar(
-    "in_call", default=None
-)
+in_call: ContextVar[tuple[str, str] | None] = ContextVar("in_call", default=None)
 CHANGED = "The node now asks something other than what was shown."
 NO_ANSWER = 1 << 30
 
@@ -117,12 +115,9 @@ class Attempt:
         run = self.run
         if run.job.is_gate and self.new_slot is not None and not run.delivered:
             run.silent.add(self.task.id)
-            run.abort(
-                "refused",
-                f"{run.job.graph} does not ask about this call: it is not this thread's graph, or"
-                " its interrupt_on has changed. Name the right one with --graph.",
-                "cannot_resume",
-            )
+            why = "it is not this thread's graph (see --graph), or its interrupt_on has changed"
+            detail = f"{run.job.graph} does not ask about this call: {why}."
+            run.abort("refused", detail, "cannot_resume")
 
     @property
     def results(self) -> dict[str, tuple[Any, list[int]]]:
@@ -203,11 +198,9 @@ class Attempt:
             conf = self.task.config["configurable"]
             ns, checkpoint_id = place_of(self.task)
             where = {"thread_id": conf["thread_id"], "checkpoint_ns": ns}
-            conf[private.CHECKPOINTER].put_writes(
-                {"configurable": {**where, "checkpoint_id": checkpoint_id}},
-                [(TOOL_RESULTS, entry) for entry in self.entries],
-                results_id(self.task.id),
-            )
+            writes = [(TOOL_RESULTS, entry) for entry in self.entries]
+            config = {"configurable": {**where, "checkpoint_id": checkpoint_id}}
+            conf[private.CHECKPOINTER].put_writes(config, writes, results_id(self.task.id))
 
 
 def place_of(task: PregelExecutableTask) -> tuple[str, str]:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 def boot() -> None:
     # By its path, because our site-packages on sys.path would shadow the project's own versions.
-    spec = importlib.util.spec_from_file_location(
-        "hitl_tui", Path(__file__).parents[2] / "__init__.py"
-    )
+    package = Path(__file__).parents[2] / "__init__.py"
+    spec = importlib.util.spec_from_file_location("hitl_tui", package)
     assert spec and spec.loader
     sys.modules["hitl_tui"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["hitl_tui"])

@@ -7,8 +7,7 @@ from typing import Any
 from langgraph.channels import LastValue
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from hitl_tui.checkpoints.rows import NO_TASK, START
-from hitl_tui.checkpoints.snapshot import TRIGGERS
+from hitl_tui.checkpoints.names import NO_TASK, START, TRIGGERS
 from hitl_tui.model import Refused, StoredPause
 from hitl_tui.runners.protocol import Job
 from hitl_tui.runners.python.declared import BY_NAME
@@ -20,6 +19,10 @@ from hitl_tui.runners.python.typed import typed_for_channel
 def _check_keys(given: dict[str, Any], known: list[str], what: str) -> None:
     for key in given.keys() - known:
         raise Refused(f"{what} has no field {json.dumps(key)}. It has {', '.join(known)}.")
+
+
+def _fields_of(graph: Any) -> list[str]:
+    return [key for key in graph.channels if not key.startswith(TRIGGERS)]
 
 
 def _first_problem(error: ValidationError, *start: str) -> str:
@@ -58,33 +61,27 @@ def replaced_fields(graph: Any, job: Job) -> set[str]:
     """The fields whose earlier edits, which are stored with the checkpoint, must not apply."""
     if job.action.kind == "fork" and job.action.checkpoint_id != job.head:
         # A past step is shown as it was before it was edited.
-        return {key for key in graph.channels if not key.startswith(TRIGGERS)}
+        return set(_fields_of(graph))
     return {key for key in job.action.update or () if type(graph.channels.get(key)) is LastValue}
 
 
 def checked_update(graph: Any, saver: Any, config: Any, job: Job) -> dict[str, Any]:
     """The edit as it is to be written, after a trial of it."""
     update, replaced = job.action.update or {}, replaced_fields(graph, job)
-    _check_keys(
-        update, [key for key in graph.channels if not key.startswith(TRIGGERS)], "The state"
-    )
+    _check_keys(update, _fields_of(graph), "The state")
     for key, value in update.items():
         _check_type(key, graph.channels[key], value)
     load = saver.get_tuple
     saved = load(config)
     stored = dict(saved.checkpoint["channel_values"])
     if isinstance(stored.get(START), dict) and (lost := stored[START].keys() & update.keys()):
-        raise Refused(
-            f"The run's input comes after this step, and would undo the edit of {min(lost)}. Edit"
-            " the next step."
-        )
+        why = f"The run's input comes after this step, and would undo the edit of {min(lost)}."
+        raise Refused(f"{why} Edit the next step.")
     if config["configurable"]["checkpoint_id"] == job.head:
         earlier = (write[1:] for write in saved.pending_writes if write[0] == NO_TASK)
         stored |= {key: value for key, value in earlier if key in replaced}
-    update = {
-        key: typed_for_channel(key, value, graph.channels[key], stored.get(key))
-        for key, value in update.items()
-    }
+    channels = graph.channels
+    update = {k: typed_for_channel(k, v, channels[k], stored.get(k)) for k, v in update.items()}
 
     def with_edit(config: Any) -> Any:
         saved = load(config)

@@ -1,15 +1,17 @@
 """What a run needs of its database, besides LangGraph's saver. Each backend has a subclass."""
 
 import asyncio
+import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, closing
 from functools import partial
 from typing import Any, NamedTuple
 
 from hitl_tui.batcher import Batcher
+from hitl_tui.checkpoints.names import NO_TASK, RESUME
 
 # How long a lock is waited for. Before a run, giving up costs nothing. Once a node has had its
 # effect, giving up would lose its result.
@@ -25,6 +27,10 @@ class Head(NamedTuple):
 
 class Database(ABC):
     """One connection serves all runs, one call at a time. It is open only while there are any."""
+
+    writes_table: str
+    placeholder: str  # How the driver writes a statement's parameter.
+    row_version: str  # A column of a write's row that changes whenever the row is written again.
 
     def __init__(self, address: str) -> None:
         self.address = address
@@ -95,22 +101,41 @@ class Database(ABC):
         """Calls `work` with a saver that cannot alter the database."""
 
     @abstractmethod
-    def head(self, thread_id: str) -> Head: ...
-
-    @abstractmethod
-    def latest_id(self, thread_id: str) -> str | None:
-        """The greatest checkpoint id of a thread, its subgraphs included."""
-
-    @abstractmethod
     def one_commit(self) -> AbstractContextManager[None]:
         """What is written inside is stored whole, or not at all."""
 
-    @abstractmethod
-    def has_output(self, where: dict[str, Any], task_id: str) -> bool: ...
+    def _rows(self, sql: str, *parameters: Any) -> list[Any]:
+        with self._lock, closing(self._db.cursor()) as cursor:
+            cursor.execute(sql.replace("?", self.placeholder), parameters)
+            return cursor.fetchall() if cursor.description else []
 
-    @abstractmethod
+    def head(self, thread_id: str) -> Head:
+        sql = f"""SELECT checkpoint_id, CAST(metadata AS TEXT), (SELECT {self.row_version}
+            FROM {self.writes_table} w WHERE w.thread_id = c.thread_id AND w.checkpoint_ns = ''
+            AND w.checkpoint_id = c.checkpoint_id AND task_id = ? AND channel = ?)
+        FROM checkpoints c WHERE thread_id = ? AND checkpoint_ns = ''
+        ORDER BY checkpoint_id DESC LIMIT 1"""
+        for id, metadata, bare_answer in self._rows(sql, NO_TASK, RESUME, thread_id):
+            return Head(id, json.loads(metadata or "{}"), bare_answer)
+        return Head()
+
+    def latest_id(self, thread_id: str) -> Any:
+        """The greatest checkpoint id of a thread, its subgraphs included."""
+        sql = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?"
+        return self._rows(sql, thread_id)[0][0]
+
+    def _output(self, verb: str, where: dict[str, Any], task_id: str) -> list[Any]:
+        sql = f"""{verb} FROM {self.writes_table} WHERE thread_id = ? AND checkpoint_ns = ?
+            AND checkpoint_id = ? AND task_id = ? AND idx >= 0"""
+        place = (str(where[key]) for key in ("thread_id", "checkpoint_ns", "checkpoint_id"))
+        return self._rows(sql, *place, task_id)
+
+    def has_output(self, where: dict[str, Any], task_id: str) -> bool:
+        return bool(self._output("SELECT 1", where, task_id))
+
     def forget_output(self, where: dict[str, Any], task_id: str) -> None:
         """A saver never replaces a task's output rows, so they have to be deleted first."""
+        self._output("DELETE", where, task_id)
 
 
 def result_or_error(call: Call) -> Any:

@@ -4,14 +4,17 @@ import asyncio
 import traceback
 from typing import Any
 
+from langgraph.channels import LastValue
+from langgraph.constants import END
 from langgraph.errors import GraphDrained, is_invalid_resume
 from langgraph.types import Command
 
+from hitl_tui.checkpoints.names import NO_TASK, REJECTED, REJECTED_BY
 from hitl_tui.runners.protocol import Report
 from hitl_tui.runners.python.importing import is_project_file, one_line_of
 from hitl_tui.runners.python.run import RUNS, Abort, Run, current
 from hitl_tui.runners.python.saver import GuardedSaver
-from hitl_tui.runners.python.stopping import stop
+from hitl_tui.runners.python.tools import results_for_open_calls
 
 
 async def execute(
@@ -62,13 +65,9 @@ async def _act(run: Run, graph: Any, saver: Any, config: Any, context: Any, sync
         value = Command(resume={job.pause.interrupt_id: action.value}, update=action.update)
     elif action.kind == "fork":
         config["configurable"] |= {"checkpoint_ns": "", "checkpoint_id": action.checkpoint_id}
-    options = {
-        "context": context,
-        "durability": "sync",
-        "control": run.control,
-        "stream_mode": ["messages"] if job.detail == "tokens" else [],
-        "subgraphs": job.detail == "tokens",
-    }
+    has_tokens = job.detail == "tokens"
+    options = {"context": context, "durability": "sync", "control": run.control}
+    options |= {"stream_mode": ["messages"] if has_tokens else [], "subgraphs": has_tokens}
 
     def show(chunk: Any) -> None:
         message = chunk[-1][0]
@@ -80,7 +79,6 @@ async def _act(run: Run, graph: Any, saver: Any, config: Any, context: Any, sync
     else:
         async for chunk in graph.astream(value, config, **options):
             show(chunk)
-    return None
 
 
 def traceback_of(error: BaseException) -> str:
@@ -90,3 +88,33 @@ def traceback_of(error: BaseException) -> str:
         first = first.tb_next
     lines = traceback.format_exception(type(error), error, first or error.__traceback__)
     return "".join(lines).encode(errors="backslashreplace").decode()
+
+
+def stop(run: Run, graph: Any, saver: GuardedSaver, config: Any) -> None:
+    assert run.pause
+    if run.pause.ns:  # a stop loads no subgraph, so the saver would not get to check it
+        where = {"thread_id": run.job.thread_id, "checkpoint_ns": run.pause.ns}
+        saver.get_tuple({"configurable": where})
+    config["metadata"] |= {REJECTED: run.job.action.message, REJECTED_BY: run.job.by}
+    try:
+        _end_step(run, graph, saver, config)
+    except Abort:
+        raise
+    except Exception:
+        if run.loss:
+            raise
+        saver.drops_step = True  # the step's own writes or input are what fails
+        _end_step(run, graph, saver, config)
+    run.delivered = True
+
+
+def _end_step(run: Run, graph: Any, saver: GuardedSaver, config: Any) -> None:
+    saver.added_writes = []
+    values = graph.get_state(config).values
+    # Model providers refuse a chat in which a tool call has no result.
+    for key, messages in values.items() if isinstance(values, dict) else [("__root__", values)]:
+        if key in graph.channels and (results := results_for_open_calls(messages, run.job.action)):
+            has_reducer = not isinstance(graph.channels[key], LastValue)
+            value = results if has_reducer else messages + results
+            saver.added_writes.append((NO_TASK, key, value))
+    graph.update_state(config, None, as_node=END)

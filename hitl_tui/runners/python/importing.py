@@ -5,7 +5,6 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from types import ModuleType
@@ -107,9 +106,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, EOFError):
         return f"it asks for input whenever it is imported{place}. {UNDER_MAIN}."
     if isinstance(error, ModuleNotFoundError):
-        place += (
-            f". Install it for {sys.executable}, or name the project's interpreter with --python"
-        )
+        place += f". Install it for {sys.executable}, or name another interpreter with --python"
     return one_line_of(error) + place
 
 
@@ -129,15 +126,10 @@ def is_project_file(filename: str) -> bool:
     return is_example or not (filename.startswith(_LIBRARIES) or "-packages" in filename)
 
 
-async def build(
-    value: Any,
-    is_done: Callable[[Any], bool],
-    stack: AsyncExitStack,
-    arguments: Callable[[Any], dict[str, Any]] = lambda factory: {},
-) -> Any:
-    """Call, await and enter a factory until it gives what is wanted. None if it never does."""
+async def build(value: Any, kind: Any, stack: AsyncExitStack, arguments: Any = lambda _: {}) -> Any:
+    """Call, await and enter a factory until it gives this kind of thing. None if it never does."""
     for _ in range(5):
-        if is_done(value):
+        if isinstance(value, kind):
             return value
         if inspect.isawaitable(value):
             value = await value

@@ -16,10 +16,9 @@ from langgraph.store.base import BaseStore
 from pydantic import TypeAdapter, ValidationError
 
 from hitl_tui.checkpoints.decode import PLAIN_TYPES
-from hitl_tui.checkpoints.rows import BOOKKEEPING
+from hitl_tui.checkpoints.names import BOOKKEEPING
 from hitl_tui.model import Refused
-from hitl_tui.runners.project import Project
-from hitl_tui.runners.protocol import GraphInfo, Job
+from hitl_tui.runners.protocol import GraphInfo, Job, Project
 from hitl_tui.runners.python import describe, private
 from hitl_tui.runners.python.checks import check_input
 from hitl_tui.runners.python.database import Database
@@ -52,7 +51,7 @@ class Loader:
     async def make(self, spec: str, kind: type) -> Any:
         if spec not in self._made:
             found = await self.find(spec)
-            made = await build(found, lambda v: isinstance(v, kind), self._open_for_good)
+            made = await build(found, kind, self._open_for_good)
             if made is None:
                 raise Refused(f"{spec} is not a {kind.__name__}, nor a factory for one.")
             self._made[spec] = made
@@ -106,9 +105,7 @@ class Graph:
         return self.serde.dumps_typed("?")[0] not in PLAIN_TYPES
 
     def edges(self) -> list[tuple[str, str, bool]]:
-        return [
-            (edge.source, edge.target, edge.conditional) for edge in self.sample.get_graph().edges
-        ]
+        return [(e.source, e.target, e.conditional) for e in self.sample.get_graph().edges]
 
     def source(self, where: str) -> str:
         return describe.source_of(self.sample, where)
@@ -149,9 +146,8 @@ class Graph:
     async def open(self, config: Any, context: Any, for_run: bool = True) -> AsyncIterator[Any]:
         runtime: Any = private.ReadRuntime(access_context="assistants.read", store=self._store)
         if for_run:
-            runtime = private.ExecutionRuntime(
-                access_context="threads.create_run", store=self._store, context=context
-            )
+            parts = {"store": self._store, "context": context}
+            runtime = private.ExecutionRuntime(access_context="threads.create_run", **parts)
 
         guessed: list[str] = []
 
@@ -176,18 +172,14 @@ class Graph:
 
         async with AsyncExitStack() as stack:
             try:
-                graph = await build(
-                    self._target, lambda v: isinstance(v, Pregel | StateGraph), stack, arguments
-                )
+                graph = await build(self._target, (Pregel, StateGraph), stack, arguments)
                 graph = graph.compile() if isinstance(graph, StateGraph) else graph
             except Exception as error:
                 cause = explain(error) + WRAP.format(" and ".join(guessed)) * bool(guessed)
                 raise Refused(f"{self.spec.path} could not be built: {cause}") from None
             if graph is None:
-                raise Refused(
-                    f"{self.spec.path} is a {type(self._target).__name__}, not a graph, a builder,"
-                    " an @entrypoint or a factory for one."
-                )
+                wanted = "a graph, a builder, an @entrypoint or a factory for one"
+                raise Refused(f"{self.spec.path} is a {type(self._target).__name__}, not {wanted}.")
             graph = copy.copy(graph)  # graph.copy() would drop the serializer's allow-list
             if self._store is not None:
                 graph.store = self._store
@@ -200,10 +192,8 @@ class Graph:
             is_own = key in BOOKKEEPING or key.startswith(("hitl_", "ls_", "lc_", "checkpoint_"))
             if isinstance(value, str | int | float) and not is_own and key not in self.secrets:
                 configurable[key] = value
-        config: dict[str, Any] = {
-            "configurable": configurable | {"thread_id": thread_id},
-            "metadata": {"graph_id": metadata.get("graph_id", self.name)},
-        }
+        config: dict[str, Any] = {"configurable": configurable | {"thread_id": thread_id}}
+        config["metadata"] = {"graph_id": metadata.get("graph_id", self.name)}
         if not metadata or STARTED_HERE in metadata:
             config["metadata"][STARTED_HERE] = True
         if self.spec.recursion_limit:
@@ -220,19 +210,14 @@ class Graph:
         if isinstance(given, str):
             found = await self.loader.find(given)
             return found() if callable(found) else found
-        fields = {
-            f for base in getattr(schema, "__mro__", ()) for f in inspect.get_annotations(base)
-        }
+        bases = getattr(schema, "__mro__", ())
+        fields = {field for base in bases for field in inspect.get_annotations(base)}
         fields = set(getattr(schema, "model_fields", fields))
         restored = {key: value for key, value in config["configurable"].items() if key in fields}
         is_known = STARTED_HERE in config["metadata"] and schema is not None
         problem = ""
-        if (
-            given is not None
-            or is_known
-            or not self.needs.context
-            or (fields and fields <= restored.keys())
-        ):
+        is_restored = fields and fields <= restored.keys()
+        if given is not None or is_known or is_restored or not self.needs.context:
             values = restored | (given or {})
             try:
                 return TypeAdapter(schema).validate_python(values) if schema else given

@@ -96,9 +96,8 @@ def _runtime_reads(function: CodeType) -> Iterator[str]:
             yield "store"
         before = ""
         for instruction in dis.get_instructions(code):
-            if instruction.opname == "LOAD_ATTR" and (
-                "runtime" in before or "get_runtime" in code.co_names
-            ):
+            is_runtime = "runtime" in before or "get_runtime" in code.co_names
+            if instruction.opname == "LOAD_ATTR" and is_runtime:
                 yield instruction.argval
             before = str(instruction.argval)
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
-from hitl_tui.checkpoints.rows import (
+from hitl_tui.checkpoints.names import (
     CONTROL,
     ENTRY,
     ERROR,
@@ -14,9 +14,9 @@ from hitl_tui.checkpoints.rows import (
     NO_TASK,
     RESUME,
     SENDS,
+    TRIGGERS,
     WRITTEN_AT,
 )
-from hitl_tui.checkpoints.snapshot import TRIGGERS
 from hitl_tui.runners.python.database import Database, Head
 from hitl_tui.runners.python.lost_types import lost_types
 from hitl_tui.runners.python.run import Run
@@ -81,9 +81,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         visible = []
         for task_id, channel, value in saved.pending_writes or ():
             # LangGraph appends to the list of answers that it loads.
-            stored.setdefault(task_id, []).append(
-                (channel, value[:] if channel == RESUME and isinstance(value, list) else value)
-            )
+            is_answers = channel == RESUME and isinstance(value, list)
+            stored.setdefault(task_id, []).append((channel, value[:] if is_answers else value))
             # An old bare answer would answer the next question too, and output that was
             # never routed would count as a finished task.
             is_bare_answer = task_id == NO_TASK and channel == RESUME
@@ -102,9 +101,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         job, pause = self.run.job, self.run.pause
         expected: dict[str, str | None] = {"": job.head}
         if pause:
-            expected |= {t.ns: t.checkpoint_id for t in pause.within} | {
-                pause.ns: pause.checkpoint_id
-            }
+            expected |= {task.ns: task.checkpoint_id for task in pause.within}
+            expected[pause.ns] = pause.checkpoint_id
         if ns in expected and expected[ns] != (saved.checkpoint["id"] if saved else None):
             self.run.abort("stale", MOVED)
         if not (pause and saved and ns == pause.ns):
@@ -115,11 +113,9 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         if pause.kind in ("question", "failed"):
             own = {channel: value for id, channel, value in writes if id == pause.task_id}
             ids = [getattr(item, "id", None) for item in own.get(INTERRUPT, ())]
-            if (
-                bool(own.keys() - CONTROL) != pause.has_output
-                or len(own.get(RESUME, ())) != pause.answers
-                or (pause.interrupt_id and pause.interrupt_id not in ids)
-            ):
+            is_asked = not pause.interrupt_id or pause.interrupt_id in ids
+            found = bool(own.keys() - CONTROL), len(own.get(RESUME, ()))
+            if not is_asked or found != (pause.has_output, pause.answers):
                 self.run.abort("stale", MOVED)
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
@@ -181,9 +177,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
 
     def get_next_version(self, current: Any, channel: None) -> Any:
         # A thread keeps the kind of version that its first saver chose.
-        return (
-            current + 1 if isinstance(current, int) else self.inner.get_next_version(current, None)
-        )
+        is_number = isinstance(current, int)
+        return current + 1 if is_number else self.inner.get_next_version(current, None)
 
     async def aget_tuple(self, config: Any) -> Any:
         return await self.database.call(self.get_tuple, config)
@@ -195,7 +190,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
     async def aput_writes(
         self, config: Any, writes: Any, task_id: str, task_path: str = ""
     ) -> None:
-        with self.run.storing():
+        with self.run.storing():  # LangGraph gives `task_path` only if this signature names it.
             await self.database.call(self.put_writes, config, writes, task_id, task_path)
 
     async def alist(self, config: Any, **options: Any) -> AsyncIterator[CheckpointTuple]:

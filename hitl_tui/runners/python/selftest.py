@@ -78,9 +78,6 @@ async def _observe(database: Database) -> list[str]:
         shown = Shown(task_id=str(pause.task_id), slot=0, value=value)
         action = Action(kind="resume", value="yes")
         report = await act(action=action, pause=pause, held={other.tasks[0].key}, shown=[shown])
-        endings.append(
-            report.ending.reason
-            if report.ending
-            else report.error or "delivered" * report.delivered
-        )
+        ending = report.ending and report.ending.reason
+        endings.append(ending or report.error or ("delivered" if report.delivered else ""))
     return endings + effects

@@ -13,8 +13,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from hitl_tui.model import Pause, Refused
 from hitl_tui.policy.handlers import Handler, consult
-from hitl_tui.runners.project import Project
-from hitl_tui.runners.protocol import Ending, Job, Report
+from hitl_tui.runners.protocol import Ending, Job, Project, Report
 from hitl_tui.runners.python import checks, hooks, import_guard, private
 from hitl_tui.runners.python.database import Database, Head
 from hitl_tui.runners.python.execute import execute, traceback_of
@@ -144,9 +143,10 @@ class Service:
         graph = await self._graph(job.graph)
         value = graph.input(job.action.value) if job.action.kind == "start" else job.action.value
         async with database.connected():
-            head, latest_id = await database.call(
-                lambda: (database.head(job.thread_id), database.latest_id(job.thread_id))
+            reads = (
+                database.call(read, job.thread_id) for read in (database.head, database.latest_id)
             )
+            head, latest_id = await asyncio.gather(*reads)
             run.ids.follow(latest_id)
             config = graph.config(job.thread_id, head.metadata)
             context = None if job.action.kind == "stop" else await graph.context(config)

@@ -4,7 +4,7 @@ import contextvars
 from collections.abc import Generator
 from typing import Any
 
-from hitl_tui.checkpoints.rows import INTERRUPT
+from hitl_tui.checkpoints.names import INTERRUPT
 from hitl_tui.runners.python import private
 from hitl_tui.runners.python.attempt import keys_of
 from hitl_tui.runners.python.checkpoint_ids import CheckpointIds

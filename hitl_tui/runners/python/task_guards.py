@@ -11,7 +11,7 @@ from langgraph.config import get_config
 from langgraph.constants import TAG_HIDDEN
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
-from hitl_tui.checkpoints.rows import CONTROL, ERROR, INTERRUPT
+from hitl_tui.checkpoints.names import CONTROL, ERROR, INTERRUPT
 from hitl_tui.runners.python import private
 from hitl_tui.runners.python.attempt import Attempt, attempt_of, keys_of, place_of
 from hitl_tui.runners.python.run import Hook, Run, run_of
@@ -63,9 +63,8 @@ def next_try(real: Hook) -> Hook:
 
     def reset(config: Any) -> Any:
         config, attempt = real(config), attempt_of(config)
-        if attempt and attempt.run.enclosing_keys & keys_of(
-            attempt.task, place_of(attempt.task)[1]
-        ):
+        keys = keys_of(attempt.task, place_of(attempt.task)[1]) if attempt else set()
+        if attempt and attempt.run.enclosing_keys & keys:
             scratchpad = config["configurable"][private.SCRATCHPAD]
             private.set_counter(scratchpad, "subgraph_counter", itertools.count().__next__)
         return config
@@ -195,9 +194,8 @@ def _rebuilt(text: str) -> Exception:
 
 
 def _standing_in(task: Any, stand_in: Hook, writers: Any) -> Any:
-    return replace(
-        task, proc=private.RunnableSeq(private.RunnableCallable(stand_in, trace=False), *writers)
-    )
+    node = private.RunnableCallable(stand_in, trace=False)
+    return replace(task, proc=private.RunnableSeq(node, *writers))
 
 
 def _refusing(run: Run, attempt: Attempt) -> Any:

@@ -32,17 +32,11 @@ def calls_in(task_input: Any, key: str = "messages") -> list[Any]:
     return list(getattr(last, "tool_calls", ()))
 
 
-def refusals(
-    task: Any, message: str, results: dict[str, tuple[Any, list[int]]], has_begun: bool
-) -> Any:
+def refusals(task: Any, message: str, results: dict[str, Any], has_begun: bool) -> Any:
     """What a tool node returns in place of running; None if it was given no calls."""
     key = getattr(task.proc.steps[0], private.MESSAGES_KEY, "messages")
     calls = calls_in(task.input, key)
-    text = (
-        f"The user rejected this tool call: {message}"
-        if message
-        else "The user rejected this tool call."
-    )
+    text = "The user rejected this tool call" + (f": {message}" if message else ".")
     if has_begun and len(calls) > 1:
         text += " Its whole batch was stopped, and the other calls in it may have run."
     messages = []
@@ -67,12 +61,9 @@ def results_for_open_calls(messages: Any, stop: Action) -> list[Any]:
         if "tool_call_id" not in fields:
             calls = fields.get("tool_calls") or ()
             ids = [call.get("id") for call in calls if isinstance(call, dict)]
-            return [
-                {"role": "tool", "tool_call_id": id, "content": text}
-                if is_dict
-                else ToolMessage(text, tool_call_id=id, status="error")
-                for id in ids
-                if id and id not in answered
-            ]
+            results = [{"tool_call_id": i, "content": text} for i in ids if i and i not in answered]
+            if is_dict:
+                return [{"role": "tool", **result} for result in results]
+            return [ToolMessage(**result, status="error") for result in results]
         answered.add(fields["tool_call_id"])
     return []

@@ -29,6 +29,8 @@ from hitl_tui.runners.python.declared import (
 )
 from hitl_tui.runners.python.values import as_plain
 
+Members = dict[Any, Any]
+
 
 def with_types(edited: Any, stored: Any, path: str = "", declared: Any = Any) -> Any:
     """`stored` with the operator's changes. A Decimal that was changed is a Decimal too.
@@ -57,7 +59,7 @@ def with_types(edited: Any, stored: Any, path: str = "", declared: Any = Any) ->
     return value.astimezone(stored.tzinfo) if isinstance(stored.tzinfo, ZoneInfo) else value
 
 
-def _members(value: Any) -> dict[Any, Any] | None:
+def _members(value: Any) -> Members | None:
     if isinstance(value, Mapping | BaseModel):
         return dict(value)
     if dataclasses.is_dataclass(value):
@@ -65,9 +67,7 @@ def _members(value: Any) -> dict[Any, Any] | None:
     return value._asdict() if hasattr(value, "_asdict") else None
 
 
-def _merged(
-    edited: dict[str, Any], stored: Any, members: dict[Any, Any], path: str, owner: Any
-) -> dict[Any, Any]:
+def _merged(edited: Members, stored: Any, members: Members, path: str, owner: Any) -> Members:
     # A key that is no text, such as 7, was shown as one.
     is_mapping = isinstance(stored, Mapping)
     keys = dict(zip(as_plain(stored) if is_mapping else members, members, strict=True))
@@ -84,7 +84,7 @@ def _merged(
     return merged
 
 
-def _rebuilt(stored: Any, members: dict[Any, Any], merged: dict[Any, Any], path: str) -> Any:
+def _rebuilt(stored: Any, members: Members, merged: Members, path: str) -> Any:
     if isinstance(stored, Mapping):
         return merged
     kind = type(stored).__name__
@@ -120,9 +120,8 @@ def _items(edited: list[Any], stored: list[Any], path: str, declared: Any) -> It
 
 def _unchanged(edited: list[Any], stored: list[Any], path: str) -> dict[int, int]:
     """From the place of each unchanged item in `edited`, to its place in `stored`."""
-    new, old = (
-        [json.dumps(i, sort_keys=True) for i in each] for each in (edited, as_plain(stored))
-    )
+    new = [json.dumps(item, sort_keys=True) for item in edited]
+    old = [json.dumps(item, sort_keys=True) for item in as_plain(stored)]
     # After a removal, an equal item in the same place may well be the next one.
     pairs = enumerate(zip(new, old, strict=False)) if len(new) >= len(old) else ()
     kept = {index: index for index, (one, other) in pairs if one == other}
@@ -160,11 +159,8 @@ def _look_alike(shown: Any, item: Any) -> bool:
 
 def _require_one_type(values: list[Any], path: str) -> None:
     if len(names := sorted({type(value).__name__ for value in values})) > 1:
-        raise misfit(
-            path,
-            f"it could be a {' or a '.join(names)}, which look alike here. Change values in their"
-            " places, without adding, removing or moving items",
-        )
+        how = "Change values in their places, without adding, removing or moving items"
+        raise misfit(path, f"it could be a {' or a '.join(names)}, which look alike here. {how}")
 
 
 def typed_for_channel(key: str, value: Any, channel: Any, stored: Any) -> Any:

@@ -25,9 +25,8 @@ def _default(value: Any) -> Any:
     except TypeError:  # only a pickling or custom serializer stores this
         kind: Any = type(value)
     if kind.__repr__ is object.__repr__ and _is_shallow(members := getattr(value, "__dict__", {})):
-        return ormsgpack.Ext(
-            EXT_CONSTRUCTOR_KW_ARGS, pack((kind.__module__, kind.__name__, members))
-        )
+        content = pack((kind.__module__, kind.__name__, members))
+        return ormsgpack.Ext(EXT_CONSTRUCTOR_KW_ARGS, content)
     # An address differs each time that the object is loaded, and would count as a change.
     return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
 

@@ -46,9 +46,8 @@ class Wire:
             self._replies.flush()
 
     def print(self, data: bytes) -> None:
-        self.send(
-            request_id.get(), event={"kind": "printed", "text": data.decode(errors="replace")}
-        )
+        text = data.decode(errors="replace")
+        self.send(request_id.get(), event={"kind": "printed", "text": text})
 
     def _forward(self, source: int) -> None:
         while data := os.read(source, 65536):
