@@ -56,7 +56,7 @@ class Outbox(Protocol):
         """Takes back what is still in its undo time, and waits for the rest."""
 
 
-class Rules(Protocol):
+class LiveRules(Protocol):
     problem: str | None  # Why the rules have stopped.
     backlog: list[m.Pause]  # Those that rules would decide, but that were waiting at the start.
 
@@ -72,7 +72,7 @@ class Live(Protocol):
     @property
     def outbox(self) -> Outbox: ...
     @property
-    def rules(self) -> Rules: ...
+    def rules(self) -> LiveRules: ...
     async def run(self) -> None: ...
 
 
@@ -134,11 +134,7 @@ class Desk(Protocol):
         """The proposals that need no confirmation, and a refusal for each of the other pauses."""
 
     async def propose_fork(
-        self,
-        thread: m.Thread,
-        checkpoint_id: str,
-        update: Any = None,
-        graph: str | None = None,
+        self, thread: m.Thread, checkpoint_id: str, update: Any = None, graph: str | None = None
     ) -> m.ForkProposal: ...
     async def commit(
         self,
@@ -150,16 +146,10 @@ class Desk(Protocol):
         """The actor is by default the operator, and the confirmations are the decision's own."""
 
     async def commit_all(
-        self,
-        proposals: Sequence[m.Proposal],
-        report: m.OnResult,
-        listener: m.Listener = m.NOBODY,
+        self, proposals: Sequence[m.Proposal], report: m.OnResult, listener: m.Listener = m.NOBODY
     ) -> None: ...
     async def decide(
-        self,
-        pause: m.Pause | str,
-        decision: m.Decision,
-        listener: m.Listener = m.NOBODY,
+        self, pause: m.Pause | str, decision: m.Decision, listener: m.Listener = m.NOBODY
     ) -> m.Result:
         """Proposes and commits in one turn on the thread."""
 

@@ -37,9 +37,6 @@ class LocalDesk(Committing):
         await self.graphs.find_names()
         return self
 
-    async def __aexit__(self, *error: object) -> None:
-        await self.close()
-
     @property
     def info(self) -> DeskInfo:
         own = {"database": self.backend.name, "graphs": self.graphs.names}
@@ -86,9 +83,7 @@ class LocalDesk(Committing):
         self.require_writable()
         loop = Loop(self, tell, is_attended=False)
         if not (self.settings.notify.urls or self.judge.has_policy):
-            raise Refused(
-                f"Nothing to do: {self.settings.file} has no rules, handlers or [notify]."
-            )
+            raise Refused(f"{self.settings.file} has no rules, handlers or [notify] to apply.")
         await self._fill(loop)
         try:
             await (loop.run_once() if once else loop.run())

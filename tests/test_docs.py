@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from hitl_tui import settings
 from hitl_tui.cli import cli
 from hitl_tui.local import LocalDesk
+from hitl_tui.model import Code
 from hitl_tui.ui.app import HitlApp
 
 ROOT = Path(__file__).parents[1]
@@ -36,7 +38,11 @@ def test_python_examples(code, checkout):
     assert subprocess.run([sys.executable, "-c", code], cwd=checkout).returncode == 0
 
 
-@pytest.mark.parametrize("toml", blocks("toml"), ids=lambda toml: toml.split("\n")[0])
+@pytest.mark.parametrize(
+    "toml",
+    [b for b in blocks("toml") if not b.startswith("[project")],
+    ids=lambda toml: toml.split("\n")[0],
+)
 async def test_settings_examples(toml, tmp_path):
     (tmp_path / "hitl.toml").write_text(toml)
     assert HitlApp(LocalDesk(settings.load(config=str(tmp_path / "hitl.toml"))))
@@ -65,3 +71,22 @@ def test_the_reference_has_every_command_and_setting():
     assert [
         key for key in settings.OwnFile.model_fields if not re.search(rf"`\[*{key}\b", reference)
     ] == []
+
+
+def test_the_architecture_page_names_what_is_there():
+    page = (ROOT / "docs/architecture.md").read_text()
+    named = re.findall(r"`([\w/]+(?:/|\.py))(?::(\w+))?`", page)
+    assert len(named) > 30
+    for path, name in named:
+        found = (
+            ROOT
+            / ("" if path.startswith(("tests", "hitl_tui", "screenshots")) else "hitl_tui")
+            / path
+        )
+        assert found.exists()
+        assert not name or re.search(rf"(def|class) {name}\(", found.read_text())
+
+
+def test_the_python_page_has_every_code_of_a_refusal():
+    page = (ROOT / "docs/python.md").read_text()
+    assert [code for code in get_args(Code) if f"`{code}`" not in page] == []

@@ -1,24 +1,16 @@
-""" "Always approve this": drafting a rule from a pause, trying it out, and adding it.
-
-CEL and tomlkit are slow to import, so each is imported when it is first needed.
-"""
+"""The "always approve" key: drafting a rule from a pause, trying it out, and adding it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from hitl_tui.desk.judge import compiled
 from hitl_tui.desk.reading import Reading
 from hitl_tui.model import Decision, Pause, Refused, State
 from hitl_tui.policy.draft import draft_when
 from hitl_tui.settings import RuleSettings
 
-if TYPE_CHECKING:
-    from hitl_tui.policy.rules import Rules
 
-
-def _rules(desk: Reading, when: str) -> "Rules":
-    from hitl_tui.policy.rules import Rules
-
-    return Rules([RuleSettings(name="new", when=when, action="approve")], None, desk.settings.root)
+def _rule(when: str, name: str = "new") -> RuleSettings:
+    return RuleSettings(name=name, when=when, action="approve")
 
 
 def draft_rule(desk: Reading, pause: Pause, state: State | None) -> str:
@@ -29,17 +21,17 @@ def draft_rule(desk: Reading, pause: Pause, state: State | None) -> str:
 
 def rule_matches(desk: Reading, when: str, pause: Pause, state: State | None) -> bool:
     """A rule that reads the state counts as matching if no state is given."""
-    rules = _rules(desk, when)
+    rules = compiled([_rule(when)], None, desk.settings.root)
     return (rules.reads_state and not state) or all(rules.rulings(pause, state))
 
 
 async def matched_by(desk: Reading, when: str, pauses: Sequence[Pause]) -> list[Pause]:
-    rules = _rules(desk, when)
+    rules = compiled([_rule(when)], None, desk.settings.root)
     states = await desk.states(pauses) if rules.reads_state else [None] * len(pauses)
     return [p for p, state in zip(pauses, states, strict=True) if all(rules.rulings(p, state))]
 
 
 def add_rule(desk: Reading, when: str, name: str) -> None:
-    from hitl_tui.settings import editing
+    from hitl_tui.settings import editing  # tomlkit is slow to import.
 
-    editing.add_rule(desk.settings, RuleSettings(name=name, when=when, action="approve"))
+    editing.add_rule(desk.settings, _rule(when, name))

@@ -14,11 +14,11 @@ from hitl_tui.policy.handlers import Handler
 from hitl_tui.runners.protocol import Job
 
 
-def by_rule(desk: Committing, pause: Pause) -> tuple[Proposal, Actor]:
-    """What is to be committed for a pause whose judgement has a decision."""
+async def by_rule(desk: Committing, pause: Pause) -> tuple[Proposal, Actor]:
+    """The proposal and actor to commit, for a pause that rules or handlers have decided."""
     assert pause.judgement and pause.judgement.decision
     actor = Actor(name=pause.judgement.by, is_automatic=True)
-    return desk.preview(pause, pause.judgement.decision), actor
+    return await desk.propose(pause, pause.judgement.decision, is_alone=False), actor
 
 
 async def start(
@@ -51,7 +51,7 @@ async def start(
             return brought_up_to_date(result, thread, pauses)
         known[pause.id] = judgement = known[pause.id].but(decision=None)
         try:
-            step = await desk.commit(*by_rule(desk, pause), listener=listener)
+            step = await desk.commit(*await by_rule(desk, pause), listener=listener)
             result = step.but(ran=result.ran + step.ran)
         except Refused as error:  # A `watch` with the same rules may have come first.
             known[pause.id] = judgement.but(why=f"{judgement.by}: {error}")

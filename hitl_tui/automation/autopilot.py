@@ -9,16 +9,16 @@ from hitl_tui.desk.proposing import Proposing
 from hitl_tui.inbox.inbox import Inbox
 from hitl_tui.model import NOTHING_SENT, Judgement, Pause, Refused, Result
 
-CHECK_SECONDS = 1.0  # how often an idle desk looks for changed files
-FIRST_RETRY, LONGEST_RETRY = 2, 60  # in seconds, after a refusal or a failure to load
+CHECK_SECONDS = 1.0  # An idle desk looks for changed settings and code this often.
+FIRST_RETRY, LONGEST_RETRY = 2, 60  # Seconds to wait after a refusal or a failed load.
 NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class Autopilot:
     def __init__(self, desk: Proposing, inbox: Inbox, asks_about_backlog: bool = False) -> None:
         self.desk, self.inbox = desk, inbox
-        self.judged: list[Pause] = []  # by the last step
-        self.problem: str | None = None  # why the rules have stopped
+        self.judged: list[Pause] = []  # The pauses that the last step judged.
+        self.problem: str | None = None  # Why the rules have stopped.
         # What rules would do with pauses that were waiting at the start. The file may be a copy.
         self.backlog: list[Pause] = []
         self._held: set[str] | None = None if asks_about_backlog else set()
@@ -26,7 +26,7 @@ class Autopilot:
         self._fingerprints: set[str] = set()
         self._in_flight: set[str] = set()
         self._refusals: Counter[str] = Counter()
-        self._seen: tuple[int, int] | None = None  # the versions of the inbox and the rules
+        self._seen: tuple[int, int] | None = None  # The inbox's version, and the rules'.
         self._next_review = NEVER
         self._looked_at: datetime | None = None
         self._checked_at, self._loaded_at = -CHECK_SECONDS, time.monotonic()
@@ -72,14 +72,14 @@ class Autopilot:
         await desk.judge.check()
 
     def _stop(self, why: str) -> None:
-        """Every pause is now for a person, so that people are still told of it."""
+        """Leaves every pause to a person, so that notifications still go out."""
         self.problem, self.backlog, self._known, self._seen = why, [], {}, None
         for item in (item for item in self.inbox.items if item.id not in self._in_flight):
             item.pause = item.pause.but(judgement=Judgement())
 
     async def _judge(self, keep: bool) -> list[Pause]:
         inbox, judge, now = self.inbox, self.desk.judge, datetime.now(UTC)
-        if not (judge.has_policy or self._known):  # a large inbox would take a second for nothing
+        if not (judge.has_policy or self._known):  # With no rules, there is nothing to judge.
             return []
         looked_before, self._looked_at = self._looked_at, now
         if not self._is_due():

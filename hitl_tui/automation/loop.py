@@ -10,7 +10,7 @@ from hitl_tui.desk.committing import Committing
 from hitl_tui.desk.outcome import refusal
 from hitl_tui.inbox.inbox import POLL_SECONDS, Inbox
 from hitl_tui.inbox.outbox import Outbox
-from hitl_tui.model import Notice, OnNews, Pause, Proposal, Refused, Result
+from hitl_tui.model import Detail, Notice, OnNews, Pause, Proposal, Refused, Result
 from hitl_tui.model.text import count
 
 
@@ -19,7 +19,8 @@ class Loop:
         """If a person attends, they are asked about the backlog, and nobody is notified."""
         self._desk, self._tell = desk, tell
         self.inbox = Inbox(desk, lambda: tell(None))
-        self.outbox = Outbox(desk, partial(start, desk), tell, "tokens" if is_attended else "notes")
+        detail: Detail = "tokens" if is_attended else "remarks"
+        self.outbox = Outbox(desk, partial(start, desk), tell, detail)
         self.rules = Autopilot(desk, self.inbox, asks_about_backlog=is_attended)
         self._people = None if is_attended else People(desk, lambda text: tell(Notice(text=text)))
         self._told: set[str] = set()
@@ -51,7 +52,7 @@ class Loop:
             await asyncio.sleep(POLL_SECONDS if self._desk.judge.has_policy else 0.5)
 
     async def run_once(self) -> None:
-        """Until nothing more is due."""
+        """Applies the rules until no decision is due, and then notifies."""
         while True:
             was_idle = self.outbox.is_idle
             await self.inbox.poll(now=True)
@@ -70,7 +71,7 @@ class Loop:
         proposals, actors = [], {}
         for pause in due:
             try:
-                proposal, actors[pause.id] = by_rule(self._desk, pause)
+                proposal, actors[pause.id] = await by_rule(self._desk, pause)
                 proposals.append(proposal)
             except Refused as error:  # The settings have changed since the pause was judged.
                 self.rules.report(pause, refusal(error, pause.thread_id))

@@ -19,11 +19,11 @@ from hitl_tui.model.text import age, count, one_line
 
 Say = Callable[[str], None]
 LONGEST_BACKOFF, TURN_SECONDS = 60, 0.5
-ONE_BY_ONE, PER_DIGEST = 10, 20  # a backlog goes out as a few lists, not as a flood
+ONE_BY_ONE, PER_DIGEST = 10, 20  # More than ten pauses are sent as lists, to avoid a flood.
 
 
 class People:
-    """All who are to be told, as the settings now have it."""
+    """The notifiers in the settings. They are made again when the settings change."""
 
     def __init__(self, desk: Proposing, say: Say) -> None:
         self._desk, self._say = desk, say
@@ -34,7 +34,7 @@ class People:
         await asyncio.gather(*(notifier.tell(pauses()) for notifier in self._notifiers))
 
     def keep_telling(self, pauses: Callable[[], list[Pause]]) -> None:
-        """Gives each notifier that is idle its next turn, and does not wait for it."""
+        """Starts each idle notifier on the pauses that need a person, without waiting."""
         if self._version != self._desk.judge.version:
             self._version = self._desk.judge.version
             try:
@@ -67,7 +67,7 @@ def _notifiers(desk: Proposing, say: Say) -> list["Notifier"]:
         import apprise
     except ImportError:
         raise Refused("Notifications need hitl-tui's `notify` extra to be installed.") from None
-    logging.getLogger("apprise").disabled = True  # its messages can hold a URL's token
+    logging.getLogger("apprise").disabled = True  # Its messages can hold a URL's token.
     found = []
     for number, url in enumerate(urls, 1):
         place = f"{desk.settings.file}, notify.urls, number {number}"
@@ -82,7 +82,7 @@ def _notifiers(desk: Proposing, say: Say) -> list["Notifier"]:
 
 
 class Notifier:
-    """One URL. Each has its own turn, so one that is down holds up no other."""
+    """Sends to one URL. Each has a task of its own, so one that is down delays no other."""
 
     def __init__(self, desk: Proposing, service: Any, url: str, number: int, say: Say) -> None:
         self._desk, self._service, self._number, self._say = desk, service, number, say
@@ -122,9 +122,8 @@ class Notifier:
 
     def _send(self, batch: list[tuple[str, Pause]]) -> bool:
         body = "\n\n".join(
-            f"{stage} {age(p.paused_at)}: {masked_summary(p)}\n"
-            f"{one_line(p.graph or 'thread')} {one_line(masked_text(p.thread_id))}:"
-            f" hitl-tui show {p.id}"
+            f"{stage} {age(p.paused_at)}: {masked_summary(p)}\n{one_line(p.graph or 'thread')}"
+            f" {one_line(masked_text(p.thread_id))}: hitl-tui show {p.id}"
             for stage, p in batch
         )
         # A payload must not be able to ping a channel, or to disguise a link.

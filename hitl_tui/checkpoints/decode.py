@@ -15,6 +15,7 @@ from hitl_tui.model.redact import MASK
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 200
+DAMAGE = ValueError, TypeError, LookupError, AttributeError, RecursionError  # From bad data.
 PLAIN_TYPES = ("msgpack", "json", "jsonb", "null", "bytes", "bytearray")
 
 # LangGraph's msgpack extension codes. Those below ARRAY hold (module, name, content, ...).
@@ -22,7 +23,7 @@ ARRAY, DELTA_SNAPSHOT, TRANSCRIPT = 6, 7, 8
 
 
 class Unreadable(Exception):
-    """The text completes "The value ..."."""
+    """Its text follows a subject, as in "The checkpoint" and "is corrupt"."""
 
 
 class Locked(Unreadable):
@@ -48,7 +49,7 @@ def unpack(type_: str | None, data: bytes | str | None) -> Any:
         if type_ in ("json", "jsonb"):
             return json.loads(data, object_hook=_revive if type_ == "json" else None)
         return _unpack(data) if type_ == "msgpack" else data
-    except (ValueError, TypeError, LookupError, RecursionError) as error:
+    except DAMAGE as error:
         raise _unreadable(error) from None
 
 
@@ -63,17 +64,10 @@ def _unreadable(error: Exception) -> Unreadable:
 
 
 def plain(value: Any) -> Any:
-    """JSON data all the way down."""
+    """The value with every object inside it turned into JSON data."""
     try:
         return _plain(value, MAX_DEPTH)
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        OverflowError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
+    except (*DAMAGE, OverflowError, RuntimeError) as error:
         raise _unreadable(error) from None
 
 
@@ -109,7 +103,7 @@ def _plain(value: Any, room: int) -> Any:
 def _key(key: Any, room: int, *others: dict[Any, Any]) -> str:
     key = _plain(key, room)
     text = str(key) if isinstance(key, str) else json.dumps(key)
-    while any(text in other for other in others):  # 1 must not hide "1"
+    while any(text in other for other in others):  # The key 1 must not hide the key "1".
         text += "'"
     return text
 

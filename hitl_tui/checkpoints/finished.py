@@ -13,8 +13,8 @@ from xxhash import xxh3_64_intdigest
 
 from hitl_tui.checkpoints.rows import HeadKey
 
-RULE = 1  # raise it when `waiting.py` comes to find a pause where it found none
-WORTH_KEEPING = 1000  # fewer are decoded in no time
+RULE = 1  # Raise this if `waiting.py` is changed to find pauses in threads that had none.
+WORTH_KEEPING = 1000  # Fewer threads than this are quick to decode anyway.
 
 
 def _hash(value: object) -> int:
@@ -40,10 +40,10 @@ class Finished:
         self._now.update(map(_hash, keys))
 
     def save(self) -> None:
-        """After a whole scan. Heads that it did not meet are forgotten."""
+        """Call this after a whole scan, since it forgets the heads that the scan did not meet."""
         if len(self._now) >= WORTH_KEEPING and self._now != self._before:
-            draft = self._path.with_suffix(f".{os.getpid()}")
-            with suppress(OSError):  # it is only for speed
-                draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                draft.write_bytes(array("Q", self._now).tobytes())
-                draft.replace(self._path)
+            temporary = self._path.with_suffix(f".{os.getpid()}")
+            with suppress(OSError):  # The cache is only for speed, so a failure does no harm.
+                temporary.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                temporary.write_bytes(array("Q", self._now).tobytes())
+                temporary.replace(self._path)

@@ -27,7 +27,7 @@ def read_history(reader: Reader, thread_id: str, subgraphs: bool, last: int) -> 
         row = snapshot.row
         writes = reader.rows.writes(row) if row.has_writes else []
         if row.data is None and row.id in completed and _is_one_node(writes):
-            snapshot.problem = None  # its writes say what was next, so its state is not read
+            snapshot.problem = None  # Its writes say what was next, so its state is not needed.
         elif row.data is None:
             snapshot = Snapshot(reader, reader.rows.checkpoint(*row[:3]) or row)
         tasks = read_tasks(reader, snapshot, writes)
@@ -77,23 +77,23 @@ def past_answers(reader: Reader, node: str, slot: int, same_graph: IsSameGraph) 
     return found.most_common(5)
 
 
-class Child(NamedTuple):
+class Successor(NamedTuple):
     """A root checkpoint, and what its metadata says of who wrote it."""
 
     thread_id: str
     parent_id: str
     source: str | None
     is_stop: bool
-    entry: Any  # the id of the journal entry whose run wrote it, if the run was ours
+    entry: Any  # The id of the journal entry whose run wrote it, if the run was ours.
 
 
-def contested(children: Iterable[Child]) -> set[tuple[str, str]]:
+def contested(children: Iterable[Successor]) -> set[tuple[str, str]]:
     """The (thread, checkpoint) pairs from which a run went on that had a rival at some step.
 
     `children` are oldest first. A fork or a state edit is no rival, but a stop is.
     """
     began_at: dict[tuple[str, Any], str] = {}
-    by_parent: dict[tuple[str, str], list[Child]] = defaultdict(list)
+    by_parent: dict[tuple[str, str], list[Successor]] = defaultdict(list)
     for child in children:
         began_at.setdefault((child.thread_id, child.entry), child.parent_id)
         if child.source == "loop" or child.is_stop:

@@ -10,7 +10,7 @@ PULL, PUSH = "__pregel_pull", "__pregel_push"
 
 # Ours. Tool results are kept under a task id that LangGraph does not know, so it skips them.
 TOOL_RESULTS = "hitl_tool_results"
-OURS, INNER_STATE = "__hitl", "__hitl_state"  # the channels of an AG-UI endpoint's stand-in
+OURS, INNER_STATE = "__hitl", "__hitl_state"  # The channels that hold an AG-UI endpoint's run.
 REJECTED, REJECTED_BY = "hitl_rejected", "hitl_rejected_by"
 # In the metadata of our checkpoints: the real time, and the journal entry whose run wrote them.
 WRITTEN_AT, ENTRY = "hitl_written_at", "hitl_entry"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from hitl_tui.checkpoints.decode import PLAIN_TYPES, unpack
+from hitl_tui.checkpoints.names import CONTROL, NO_TASK
 
 
 class WriteRow(NamedTuple):
@@ -11,7 +12,11 @@ class WriteRow(NamedTuple):
     task_path: str
     channel: str
     type: str | None
-    data: bytes | None  # None for a task's output, which the rule does not need
+    data: bytes | None  # A task's output is not read, since finding pauses does not need it.
+
+    @property
+    def is_edit(self) -> bool:
+        return self.task_id == NO_TASK and self.channel not in CONTROL
 
 
 class CheckpointRow(NamedTuple):
@@ -20,11 +25,11 @@ class CheckpointRow(NamedTuple):
     id: str
     parent_id: str | None
     type: str | None
-    data: bytes | None  # None past the size limit
+    data: bytes | None  # It is None if it is over the size limit.
     metadata: bytes | None
     has_writes: bool
-    has_subgraphs: bool  # anywhere in its thread
-    triggers: tuple[WriteRow, ...] | None  # where values are stored apart, those that start nodes
+    has_subgraphs: bool  # True if any checkpoint of its thread is in a subgraph.
+    triggers: tuple[WriteRow, ...] | None  # The values that start nodes, if stored in other rows.
 
 
 # A thread's last checkpoint, as the indexes tell it: (thread, id, row, whether it has writes).

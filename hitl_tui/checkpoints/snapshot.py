@@ -5,17 +5,9 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from hitl_tui.checkpoints.decode import TRANSCRIPT, Locked, Packed, Unreadable, plain, unpack
-from hitl_tui.checkpoints.names import (
-    CONTROL,
-    INNER_STATE,
-    NO_TASK,
-    OURS,
-    SENDS,
-    START,
-    TRIGGERS,
-    WRITTEN_AT,
-)
+from hitl_tui.checkpoints import decode, names
+from hitl_tui.checkpoints.decode import Packed, Unreadable, plain, unpack
+from hitl_tui.checkpoints.names import OURS, SENDS, START, TRIGGERS
 from hitl_tui.checkpoints.rows import CheckpointRow, Reader
 from hitl_tui.model import State, task_key
 
@@ -29,12 +21,12 @@ def ticks_of(checkpoint_id: str) -> int:
 
 class Next(NamedTuple):
     node: str
-    send: int | None = None  # the index of its Send
+    send: int | None = None  # The index of its Send, if a Send started it.
     input: Any = None
 
     @property
     def name(self) -> str | int:
-        """Unique within its step."""
+        """A name for the task that is unique within its step."""
         return self.node if self.send is None else self.send
 
     def key(self, checkpoint_id: str) -> str:
@@ -65,8 +57,8 @@ class Snapshot:
             self.seen = {**body["versions_seen"]}
             self.next = self._find_next(body.get("pending_sends"))
         except Unreadable as error:
-            self.problem, self.locked = f"The checkpoint {error}.", isinstance(error, Locked)
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            self.problem, self.locked = f"The checkpoint {error}.", isinstance(error, decode.Locked)
+        except decode.DAMAGE as error:
             self.problem = f"The checkpoint is corrupt ({type(error).__name__}: {error})."
 
     @property
@@ -83,7 +75,7 @@ class Snapshot:
     def created_at(self) -> datetime:
         """From the id, which stays readable when the row is not. Our own ids trail the clock."""
         try:
-            if written_at := self.metadata.get(WRITTEN_AT):
+            if written_at := self.metadata.get(names.WRITTEN_AT):
                 return datetime.fromisoformat(str(written_at))
             return UUID_EPOCH + timedelta(microseconds=ticks_of(self.row.id) // 10)
         except ValueError:
@@ -144,8 +136,7 @@ def state_of(reader: Reader, snapshot: Snapshot, is_head: bool) -> State:
             needs_graph(channel, "it is stored as a series of changes")
     if is_head:
         for write in reader.rows.writes(snapshot.row):
-            edited = write.task_id == NO_TASK and write.channel not in CONTROL
-            if edited and not write.channel.startswith(TRIGGERS):
+            if write.is_edit and not write.channel.startswith(TRIGGERS):
                 needs_graph(write.channel, "it has been edited")
 
     def put(target: dict[str, Any], key: str, name: str, value: Any) -> None:
@@ -157,9 +148,9 @@ def state_of(reader: Reader, snapshot: Snapshot, is_head: bool) -> State:
     for channel, value in values.items():
         # The 2024 format has a channel for each node, which holds the node's name.
         is_node = channel in snapshot.seen and value == channel
-        if isinstance(value, Packed) and value.code == TRANSCRIPT:
+        if isinstance(value, Packed) and value.code == decode.TRANSCRIPT:
             needs_graph(channel, "it is stored as a transcript")
-        elif channel == INNER_STATE and isinstance(value, dict):
+        elif channel == names.INNER_STATE and isinstance(value, dict):
             for key, item in value.items():
                 put(state.values, str(key), str(key), item)
         elif not (is_node or channel.startswith((OURS, *TRIGGERS)) or channel in state.missing):

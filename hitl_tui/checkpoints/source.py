@@ -1,7 +1,7 @@
-"""Where pauses, states and histories are read from."""
+"""What a backend must be able to read, and how that is done for a database of rows."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Mapping
 from typing import Any, Protocol, TypeVar
 
 from hitl_tui.checkpoints.finished import Finished
@@ -12,17 +12,17 @@ from hitl_tui.checkpoints.waiting import has_finished, read_thread, thread_at
 from hitl_tui.model import Checkpoint, History, State, StoredThread, Thread
 
 T = TypeVar("T")
-Unlocker = Callable[[str, bytes], Awaitable[bytes | None]]
+Unlocker = Callable[[str, bytes], Coroutine[Any, Any, bytes | None]]
 FIRST_BATCH, LARGEST_BATCH = 100, 4000
 
 
 class Source(Protocol):
-    """Each call raises Refused if the place cannot be read."""
+    """Each call raises Refused if the database or server cannot be read."""
 
     async def check(self) -> None: ...
 
     async def create(self) -> None:
-        """Before a new run: make the place, if there is none yet."""
+        """Creates the database if there is none yet. It is called before a new run."""
         await self.check()
 
     async def close(self, has_written: bool) -> None: ...
@@ -75,11 +75,8 @@ class RowSource(Source):
     async def _read(self, work: Callable[[Reader], T]) -> T | None:
         loop = asyncio.get_running_loop()
 
-        async def ask(type_: str, data: bytes) -> bytes | None:
-            return await self._unlock(type_, data)
-
         def unlock(type_: str, data: bytes) -> bytes | None:
-            return asyncio.run_coroutine_threadsafe(ask(type_, data), loop).result()
+            return asyncio.run_coroutine_threadsafe(self._unlock(type_, data), loop).result()
 
         return await self._query(lambda rows: work(Reader(rows, unlock)))
 
@@ -115,7 +112,7 @@ class RowSource(Source):
         finished.save()
 
     async def _batches(self, read: Callable[[Reader, list[HeadKey]], T]) -> AsyncIterator[T]:
-        """Small at first, so that a screen has something to show at once."""
+        """The first batches are small, so that a screen has something to show at once."""
         last, size = None, FIRST_BATCH
 
         def batch(reader: Reader) -> tuple[str, T] | None:

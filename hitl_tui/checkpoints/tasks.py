@@ -9,19 +9,9 @@ from uuid import UUID, uuid5
 
 from xxhash import xxh3_128_hexdigest
 
+from hitl_tui.checkpoints import names
 from hitl_tui.checkpoints.decode import Unreadable, plain
-from hitl_tui.checkpoints.names import (
-    CONTROL,
-    ERROR,
-    HANDLED,
-    INTERRUPT,
-    NO_TASK,
-    PULL,
-    PUSH,
-    RESUME,
-    START,
-    TOOL_RESULTS,
-)
+from hitl_tui.checkpoints.names import NO_TASK, PULL, PUSH, START
 from hitl_tui.checkpoints.rows import Reader, WriteRow
 from hitl_tui.checkpoints.snapshot import Next, Snapshot
 from hitl_tui.model import Task
@@ -50,10 +40,10 @@ class TaskRows:
     asked_at: int = -1
     error_at: int = -1
     output_at: int = -1
-    handled: bool = False  # an error handler took over
+    handled: bool = False  # True if an error handler took over.
     keeps_results: bool = False
     problem: str | None = None
-    scope: str | None = None  # the namespace that its code runs in, if that is known
+    scope: str | None = None  # The namespace that its code runs in, if that is known.
 
     @property
     def is_call(self) -> bool:
@@ -113,10 +103,10 @@ def read_tasks(reader: Reader, snapshot: Snapshot, writes: list[WriteRow]) -> li
     """Every task that has rows or is next, in the order of the next nodes."""
     tasks: dict[str, TaskRows] = {}
     waiting = {n.name: n for n in snapshot.next}
-    kept = {write.task_id for write in writes if write.channel == TOOL_RESULTS}
+    kept = {write.task_id for write in writes if write.channel == names.TOOL_RESULTS}
     for position, write in enumerate(writes):
         if write.task_id == NO_TASK:
-            if write.channel.startswith("branch:to:"):  # Command(goto=...) from outside
+            if write.channel.startswith("branch:to:"):  # The caller sent Command(goto=...).
                 node = write.channel.removeprefix("branch:to:")
                 waiting.setdefault(node, Next(node))
         # A resume by id in JavaScript adds a row under the interrupt's id, which has no dashes.
@@ -139,7 +129,7 @@ def read_tasks(reader: Reader, snapshot: Snapshot, writes: list[WriteRow]) -> li
             task.scope = scope_of(snapshot.row.ns, task.node, id)
 
     if tasks:
-        waiting.pop(START, None)  # whichever task has rows is the one that the input started
+        waiting.pop(START, None)  # The task that the input started is among those that have rows.
     started = {task.next.name for task in tasks.values() if task.next}
     idle = [TaskRows(node=n.node, next=n) for name, n in waiting.items() if name not in started]
     order = {name: number for number, name in enumerate(waiting)}
@@ -153,19 +143,19 @@ def scope_of(ns: str, node: str, task_id: str) -> str:
 
 def _take(reader: Reader, task: TaskRows, write: WriteRow, position: int) -> None:
     try:
-        if write.channel not in CONTROL:
+        if write.channel not in names.CONTROL:
             task.output_at = position
-        elif write.channel == INTERRUPT:
+        elif write.channel == names.INTERRUPT:
             task.asked_at = position
             task.questions = [_question(item) for item in _listed(plain(reader.value(write)))]
-        elif write.channel == RESUME:
+        elif write.channel == names.RESUME:
             task.answers = _listed(reader.value(write))
-        elif write.channel == ERROR:
+        elif write.channel == names.ERROR:
             task.error_at, task.error = position, "an error that cannot be read"
             error = plain(reader.value(write))
             is_js = isinstance(error, dict) and "message" in error
             task.error = f"{error.get('name')}: {error['message']}" if is_js else str(error)
-        elif write.channel == HANDLED:
+        elif write.channel == names.HANDLED:
             task.handled = True
     except Unreadable as error:
         task.problem = f"The request {error}."

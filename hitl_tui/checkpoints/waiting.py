@@ -1,4 +1,4 @@
-"""The rule for what is waiting in a thread, from its rows alone."""
+"""Works out which pauses a thread has, from its rows alone."""
 
 import hashlib
 import json
@@ -6,25 +6,18 @@ from collections.abc import Container, Iterator
 from functools import lru_cache
 from typing import Any
 
-from hitl_tui.checkpoints.names import (
-    BOOKKEEPING,
-    CONTROL,
-    ENTRY,
-    NO_TASK,
-    REJECTED,
-    RESUME,
-    START,
-    TRIGGERS,
-)
+from hitl_tui.checkpoints import names
 from hitl_tui.checkpoints.rows import CheckpointRow, Reader
 from hitl_tui.checkpoints.snapshot import Next, Snapshot
 from hitl_tui.checkpoints.tasks import Question, TaskRows, possible_ids, read_tasks
 from hitl_tui.model import Doubt, Footprint, Kind, StoredPause, StoredThread, Task
 from hitl_tui.model.redact import masked, masked_text
 
-TAKES_NO_ANSWER = "placeholder-id"  # the id of a `raise NodeInterrupt`
+TAKES_NO_ANSWER = "placeholder-id"  # LangGraph gives this id to a `raise NodeInterrupt`.
 Pauses = list[StoredPause]
+Tasks = list[TaskRows]
 Subgraphs = dict[int, list[Snapshot]]  # By the `id()` of the task that began them.
+_INTERNAL = "__", "?", *names.TRIGGERS  # How the names of internal nodes and channels begin.
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -41,7 +34,7 @@ def thread_at(reader: Reader, head: Snapshot) -> StoredThread:
     if head.problem:
         status = "locked" if head.locked else "unreadable"
         head.next = _next_by_parent(reader, row)
-    elif REJECTED in head.metadata:
+    elif names.REJECTED in head.metadata:
         status = "stopped"
     nodes = [*head.seen, *(task.node for task in head.next)]
     if not has_finished(head):
@@ -57,8 +50,8 @@ def thread_at(reader: Reader, head: Snapshot) -> StoredThread:
 
 @lru_cache(maxsize=1024)  # The threads of one graph share a few footprints.
 def _footprint(graph: str | None, nodes: Any, channels: Any, is_javascript: bool) -> Footprint:
-    def own(names: Any) -> frozenset[str]:
-        return frozenset(n for n in map(str, names) if not n.startswith(("__", "?", *TRIGGERS)))
+    def own(found: Any) -> frozenset[str]:
+        return frozenset(name for name in map(str, found) if not name.startswith(_INTERNAL))
 
     return Footprint(graph, own(nodes), own(channels), is_javascript)
 
@@ -87,7 +80,7 @@ class _Walk:
         self.reader, self.head = reader, head
         inner = reader.rows.subgraph_heads(head.row) if head.row.has_subgraphs else ()
         self.subgraphs = [Snapshot(reader, row) for row in inner]
-        self.metadata = shown_metadata(head.metadata, leave_out=BOOKKEEPING)
+        self.metadata = shown_metadata(head.metadata, leave_out=names.BOOKKEEPING)
         self.next: list[str] = []
         self.edits = ""
 
@@ -99,25 +92,25 @@ class _Walk:
         tasks = read_tasks(self.reader, level, writes)
         if level is self.head:
             self.next = [t.node for t in tasks if t.next and not t.finished]
-            edits = [w.channel for w in writes if w.task_id == NO_TASK and w.channel not in CONTROL]
+            edits = [write.channel for write in writes if write.is_edit]
             self.edits = digest(edits) if edits else ""
         inner = self._subgraphs_of(level, tasks)
         calls = [task for task in tasks if task.is_call]
         nodes = [task for task in tasks if not task.is_call]
-        if not nodes:  # an old file, in which an entrypoint cannot be told from its calls
+        if not nodes:  # In an old file, an entrypoint's rows look like those of its calls.
             nodes, calls = _split_entrypoint(calls)
 
         # The application stores its answer just before the node runs again. Python does so only
         # for an answer that names no interrupt, and JavaScript also under the interrupt's id.
-        answers = {w.task_id: n for n, w in enumerate(writes) if w.channel == RESUME}
+        answers = {w.task_id: n for n, w in enumerate(writes) if w.channel == names.RESUME}
         found: Pauses = []
-        idle: list[TaskRows] = []
+        idle: Tasks = []
         for task in nodes:
             if task.finished or (task.handled and any(map(_is_error_handler, tasks))):
                 continue
             mine = [call for call in calls if call.node == task.node and _is_under(call, task)]
             pauses = list(self._task(level, task, mine, inner, within))
-            answered_at = max(answers.get(id, -1) for id in (NO_TASK, *task.question_ids))
+            answered_at = max(answers.get(id, -1) for id in (names.NO_TASK, *task.question_ids))
             if answered_at > task.written_at >= 0:
                 pauses = _doubted(pauses, "being resumed")
             found += pauses
@@ -132,12 +125,7 @@ class _Walk:
             yield self._pause("unfinished", level, within, idle, started=started, after=after)
 
     def _task(
-        self,
-        level: Snapshot,
-        task: TaskRows,
-        calls: list[TaskRows],
-        inner: Subgraphs,
-        within: list[Task],
+        self, level: Snapshot, task: TaskRows, calls: Tasks, inner: Subgraphs, within: list[Task]
     ) -> Iterator[StoredPause]:
         below: Pauses = []
         inside = [*within, task.as_task(level)] if calls or id(task) in inner else within
@@ -155,7 +143,7 @@ class _Walk:
                 found = self._task(level, call, deeper, inner, inside)
                 # If a @task's error did not come out of its caller, the caller caught it.
                 below += [p for p in found if p.kind != "failed" or _came_out(p.error, task)]
-        if task.just_failed:  # then nothing is running in there
+        if task.just_failed:  # Nothing can still be running inside a task that has failed.
             below = [pause for pause in below if pause.kind != "unfinished"]
 
         own = []
@@ -183,7 +171,7 @@ class _Walk:
             return False
         return self._step_before(subgraph) is None
 
-    def _subgraphs_of(self, level: Snapshot, tasks: list[TaskRows]) -> Subgraphs:
+    def _subgraphs_of(self, level: Snapshot, tasks: Tasks) -> Subgraphs:
         found: Subgraphs = {}
         by_id = {task.id: task for task in tasks if task.id} if self.subgraphs else {}
         for subgraph in self.subgraphs:
@@ -216,7 +204,7 @@ class _Walk:
         kind: Kind,
         level: Snapshot,
         within: list[Task],
-        tasks: list[TaskRows],
+        tasks: Tasks,
         question: Question | None = None,
         **more: Any,
     ) -> StoredPause:
@@ -247,7 +235,9 @@ class _Walk:
             edits=self.edits,
             has_output=task.output_at >= 0,
             is_relayed=bool(question and _is_relayed(task, question)),
-            written_by=entry if isinstance(entry := self.head.metadata.get(ENTRY), int) else None,
+            written_by=entry
+            if isinstance(entry := self.head.metadata.get(names.ENTRY), int)
+            else None,
             **more,
         )
 
@@ -257,8 +247,8 @@ def _doubted(pauses: Pauses, doubt: Doubt) -> Pauses:
 
 
 def _is_our_fork(level: Snapshot) -> bool:
-    """It runs its first nodes at once, whatever breakpoint stands before them."""
-    return ENTRY in level.metadata and level.metadata.get("source") == "fork"
+    """A fork of ours runs its first nodes at once, even if a breakpoint is before them."""
+    return names.ENTRY in level.metadata and level.metadata.get("source") == "fork"
 
 
 def _is_error_handler(task: TaskRows) -> bool:
@@ -266,7 +256,7 @@ def _is_error_handler(task: TaskRows) -> bool:
     return task.next is None and (not task.is_call if task.path else task.finished)
 
 
-def _own_questions(task: TaskRows, calls: list[TaskRows], has_subgraph: bool) -> list[Question]:
+def _own_questions(task: TaskRows, calls: Tasks, has_subgraph: bool) -> list[Question]:
     """Every enclosing task repeats a question, and keeps the copy after it is answered."""
     copied = {question.id for call in calls for question in call.questions}
     passed_up = {q.id for q in task.questions if has_subgraph or q.id in copied}
@@ -278,7 +268,7 @@ def _is_relayed(task: TaskRows, question: Question) -> bool:
 
 
 def _came_out(error: str | None, caller: TaskRows) -> bool:
-    """In JavaScript, a call's failure aborts its caller."""
+    """Whether a @task's error failed its caller. JavaScript stores that as an AbortError."""
     own = masked_text(caller.error or "")
     return caller.just_failed and (own == error or own.startswith("AbortError"))
 
@@ -290,7 +280,7 @@ def _is_stuck(task: TaskRows, question: Question) -> bool:
 
 
 def _is_under(call: TaskRows, caller: TaskRows) -> bool:
-    """A call's path holds the first three parts of its caller's."""
+    """Whether `caller` made this @task call. The call's path begins with its caller's."""
     if not call.path:
         return not caller.is_call
     if caller.next:
@@ -299,32 +289,32 @@ def _is_under(call: TaskRows, caller: TaskRows) -> bool:
     return call.path.startswith(f"~__pregel_push, {caller.path.rpartition(', ')[0]}, ")
 
 
-def _split_entrypoint(tasks: list[TaskRows]) -> tuple[list[TaskRows], list[TaskRows]]:
-    """An entrypoint waits for its calls, so it is the last to write."""
+def _split_entrypoint(tasks: Tasks) -> tuple[Tasks, list[TaskRows]]:
+    """The entrypoint, and its calls. It waits for them, so it is the last to write."""
     if not tasks:
         return [], []
     last = max(tasks, key=lambda task: task.written_at)
-    if last.finished:  # a resumed run may have ended before its entrypoint wrote again
+    if last.finished:  # A resumed run may have ended before its entrypoint wrote again.
         repeaters = [task for task in tasks if not task.finished and _repeats_a_call(task, tasks)]
         last = max(repeaters, key=lambda task: task.written_at, default=last)
-    if last.path or last.finished:  # the entrypoint has written nothing yet
-        entrypoint = TaskRows(node=last.node, next=Next(last.node if last.path else START))
+    if last.path or last.finished:  # The entrypoint has written nothing yet.
+        entrypoint = TaskRows(node=last.node, next=Next(last.node if last.path else names.START))
         return [entrypoint], tasks
-    last.next = Next(START)
+    last.next = Next(names.START)
     return [last], [task for task in tasks if task is not last]
 
 
-def _repeats_a_call(task: TaskRows, tasks: list[TaskRows]) -> bool:
+def _repeats_a_call(task: TaskRows, tasks: Tasks) -> bool:
     earlier = (other for other in tasks if other.asked_at < task.asked_at)
     return any(other.question_ids & task.question_ids for other in earlier)
 
 
-def _unnamed(level: Snapshot, tasks: list[TaskRows], node: str, task_id: str) -> TaskRows | None:
-    """The task that began a subgraph, when it has no rows to be found by."""
+def _unnamed(level: Snapshot, tasks: Tasks, node: str, task_id: str) -> TaskRows | None:
+    """The task that began a subgraph, if that task has written no rows yet."""
     for task in tasks:
         if task.next is None:
             continue
-        if task.node == START and not task.id:
+        if task.node == names.START and not task.id:
             task.node, task.next = node, Next(node)
         if task.node == node and not (task.id and task_id):
             is_one_of_many = task.next.send is not None and task_id

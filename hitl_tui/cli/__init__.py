@@ -42,6 +42,6 @@ for module in (browse, decide, other, watching):
 def main() -> None:
     # A large inbox is millions of lasting objects, which the default would search over and over.
     gc.set_threshold(50_000)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no ✓
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode ✓.
         sys.stdout.reconfigure(errors="backslashreplace")
     cli(private_arguments(), prog_name="hitl-tui")

@@ -22,7 +22,7 @@ def private_arguments() -> list[str]:
     arguments = sys.argv[1:]
     if os.name == "posix" and any(without_password(each) != each for each in arguments):
         environment = os.environ | {HIDDEN: json.dumps(arguments)}
-        with suppress(OSError):  # together they are too long for one variable
+        with suppress(OSError):  # The arguments may be too long for one variable.
             os.execve(sys.executable, [sys.executable, "-P", "-m", "hitl_tui"], environment)
     return arguments
 
@@ -31,7 +31,7 @@ class CheckedGroup(click.Group):
     """Click keeps the last value of a repeated option, and quotes stray words in its errors."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing:  # which is set while a shell completes a word
+        if not ctx.resilient_parsing:  # Click sets this while a shell completes a word.
             self._refuse_repeats(ctx, args)
         return super().parse_args(ctx, args)
 

@@ -24,14 +24,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
     kept = context.meta.setdefault("hitl", {"graphs": ()})
-    if value == "":  # as from a shell variable that is not set
+    if value == "":  # This is what a shell variable gives if it is not set.
         raise click.BadParameter("it is empty.")
     if value:
         kept[option.name] = kept["graphs"] + value if option.name == "graphs" else value
 
 
 def common_options(command: F) -> F:
-    """They work before and after a command's name."""
+    """Adds the options that work both before and after a command's name."""
     option = partial(click.option, expose_value=False, callback=_keep)
     path = partial(option, type=click.Path())
     spec = "A graph, as file.py:attr or package.module:attr. Repeatable."
@@ -52,7 +52,7 @@ def given_options() -> dict[str, Any]:
 
 
 def options_as_typed() -> str:
-    """For the end of a suggested command, so that it works when pasted."""
+    """The global options, to end a suggested command so that it works when pasted."""
     given = given_options()
     pairs = [("graph", spec) for spec in given.pop("graphs")] + list(given.items())
     return "".join(f" --{k} {shlex.quote(without_password(v))}" for k, v in pairs if v is not True)

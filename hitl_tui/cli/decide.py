@@ -109,7 +109,7 @@ async def answer(desk: Desk, id: str, value: str | None, text: str | None, **opt
     return await send_decision(desk, [id], False, decision, form)
 
 
-answer.context_settings["ignore_unknown_options"] = True  # so that -5 is a number
+answer.context_settings["ignore_unknown_options"] = True  # This lets -5 be an answer.
 
 
 @desk_command("retry")

@@ -16,7 +16,7 @@ FIRST_RUNS, SECONDS_BETWEEN = 8, 9
 
 
 def examples_folder() -> Path:
-    """Inside the package when it is installed, and beside it in a checkout."""
+    """The examples are inside the package once installed, and beside it in a checkout."""
     packaged = Path(__file__).parents[1] / "examples"
     return packaged if packaged.is_dir() else Path(__file__).parents[2] / "graphs"
 
@@ -42,7 +42,7 @@ def set_up(folder: str, db: str | None) -> Desk:
 
 
 def runs(first_number: int) -> Iterator[tuple[str, str, Any]]:
-    """Graph, thread and input, without end."""
+    """The graph, thread id and input of each run, without end."""
     examples = json.loads((examples_folder() / "demo.json").read_bytes())
     for number, run in enumerate(itertools.cycle(examples), first_number):
         yield run["graph"], f"{run['thread']}-{number}", run["input"]

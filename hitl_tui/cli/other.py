@@ -39,7 +39,7 @@ def demo() -> None:
 
 @desk_command("doctor")
 async def doctor(desk: Desk) -> int:
-    """What was found, what loads, and how to mend the rest."""
+    """Check the settings, the graphs and the database, and say how to fix what is wrong."""
     signs = {"ok": ("✓", "green"), "note": ("·", "yellow"), "problem": ("✗", "red")}
     status = 0
     async for level, subject, text in desk.examine():

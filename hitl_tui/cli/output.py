@@ -96,5 +96,5 @@ def entry_json(entry: Entry) -> dict[str, Any]:
 
 
 def echo_event(event: Event) -> None:
-    if event.kind in ("printed", "note"):
-        click.echo(visible(event.text), nl=event.kind == "note", err=True)
+    if event.kind in ("printed", "remark"):
+        click.echo(visible(event.text), nl=event.kind == "remark", err=True)

@@ -44,7 +44,7 @@ class Reporter:
     async def report(self, result: Result, in_list: bool = False) -> int:
         if self.events:
             state = {}
-            with suppress(Refused):  # the run has happened, so this must not end as a refusal
+            with suppress(Refused):  # The run has happened, so this must not end as a refusal.
                 state = (await self.desk.state(result.thread_id)).values if result.ok else {}
             self.events.finish(result, state)
         elif self.form:
@@ -60,7 +60,7 @@ async def send_decision(
 ) -> int:
     if not (every or words):
         raise Refused("Give the id of a pause, or --all. `hitl-tui list` shows the ids.")
-    if not all(word.strip() for word in words):  # as from a shell variable that is not set
+    if not all(word.strip() for word in words):  # An unset shell variable gives an empty word.
         raise Refused("An id or a filter is empty.")
     desk.warm_up()
     if not every and len(words) == 1:
@@ -86,7 +86,7 @@ async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -
         await _explain_value(desk, id, str(error))
         return 2
     status = await reporter.report(result, in_list=decision.verb in ("approve", "reject"))
-    with suppress(Refused):  # the run has happened, so this must not end as a refusal
+    with suppress(Refused):  # The run has happened, so this must not end as a refusal.
         await _explain_change(desk, result)
     return status
 
@@ -95,10 +95,10 @@ async def _explain_change(desk: Desk, result: Result) -> None:
     for pause in result.pauses if result.outcome == "changed" else ():
         if found := await desk.payload_change(pause):
             fields = " ".join(f"--ignore {shlex.quote(c.field)}" for c in found.changes)
-            way_on = f"If that is harmless, decide {pause.id} with --force to send anyway, or with"
-            way_on += f" {fields} --remember to ignore it at this node from now on."
+            advice = f"If that is harmless, decide {pause.id} with --force to send anyway, or with"
+            advice += f" {fields} --remember to ignore it at this node from now on."
             changed = indented(change_lines(found.changes))
-            output.print_lines([BLANK, *changed, *heading(way_on, "")], err=True)
+            output.print_lines([BLANK, *changed, *heading(advice, "")], err=True)
 
 
 async def _explain_value(desk: Desk, id: str, why: str) -> None:
@@ -126,7 +126,7 @@ async def _send_many(
     results: list[tuple[Pause, Result]] = []
 
     def show(pause: Pause, result: Result) -> None:
-        if not as_json:  # 500 parallel questions would each keep the other 499
+        if not as_json:  # Otherwise each of 500 parallel questions would keep the other 499.
             result = result.but(pauses=result.pauses[:1])
         results.append((pause, result))
         progress = f"[{len(results):>{len(str(len(pauses)))}}/{len(pauses)}]"
@@ -137,7 +137,7 @@ async def _send_many(
 
     for pause, refusal in skipped:
         show(pause, refusal)
-    listener = Listener(echo_event, "notes")
+    listener = Listener(echo_event, "remarks")
     await desk.commit_all(proposals, lambda each, result: show(each.pause, result), listener)
 
     done = sum(result.ok for _, result in results)

@@ -14,8 +14,10 @@ def _installed() -> list[type[Convention]]:
 
 def convention_for(value: Any, schema: Any = None) -> Convention:
     """The first convention that fits an interrupt's payload and response schema."""
-    installed = _installed()
-    try:
-        return next((c for c in installed if c.fits(value, schema)), Convention)(value, schema)
-    except (TypeError, AttributeError, LookupError):  # The payload only looked like one.
-        return Convention(value, schema)
+    for kind in _installed():
+        try:
+            if kind.fits(value, schema):
+                return kind(value, schema)
+        except (TypeError, AttributeError, LookupError):  # The payload only looked like one.
+            continue
+    return Convention(value, schema)

@@ -46,10 +46,8 @@ class AgentInbox(CallConvention):
     def from_calls(self, decided: list[CallDecision]) -> Any:
         replies = []
         for call, chosen in zip(self.calls, decided, strict=True):
-            action = {
-                "action": call.name,
-                "args": chosen.args if chosen.choice == "edit" else call.args,
-            }
+            own = chosen.args if chosen.choice == "edit" else call.args
+            action = {"action": call.name, "args": own}
             args = {"reject": None, "respond": chosen.message}.get(chosen.choice, action)
             type_ = next(type_ for choice, _, type_ in TYPES if choice == chosen.choice)
             replies.append({"type": type_, "args": args})

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hitl_tui.conventions import json_schema
-from hitl_tui.conventions.base import Convention, Send
+from hitl_tui.conventions.base import Convention, Resume
 
 TYPE = "hitl_approval"
 ANSWER_SCHEMA = {
@@ -24,8 +24,8 @@ class Approval(Convention):
     def fits(cls, value: Any, schema: Any) -> bool:
         return isinstance(value, dict) and value.get("type") == TYPE and "value" in value
 
-    def approve(self) -> Send | None:
-        return Send({"approved": True})
+    def approve(self) -> Resume | None:
+        return Resume({"approved": True})
 
     def draft(self) -> Any:
         return {"approved": True, "value": self.value["value"]}

@@ -4,10 +4,10 @@ import json
 from functools import partial
 from typing import Any
 
-from hitl_tui.conventions.base import Convention, Send, dicts
+from hitl_tui.conventions.base import Convention, Resume, dicts
 from hitl_tui.model import Field
 from hitl_tui.model.drafts import TEXT, blank
-from hitl_tui.model.text import count, one_line
+from hitl_tui.model.text import count
 
 CANCELLED = {"status": "cancelled"}
 
@@ -37,10 +37,10 @@ class AskUser(Convention):
 
     def summary(self) -> str:
         more = len(self.fields) - 1
-        return one_line(self.fields[0].label) + (f"  +{more} more" if more else "")
+        return self.fields[0].label + (f"  +{more} more" if more else "")
 
-    def reject(self, message: str) -> Send | None:
-        return Send(CANCELLED)
+    def reject(self, message: str) -> Resume | None:
+        return Resume(CANCELLED)
 
     def draft(self) -> Any:
         answers = self.from_fields({})["answers"]

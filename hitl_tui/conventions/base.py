@@ -7,7 +7,7 @@ from hitl_tui.model.drafts import ANY_VALUE, TEXT
 from hitl_tui.model.text import brief, one_line
 
 
-class Send(NamedTuple):
+class Resume(NamedTuple):
     """A resume value. It is boxed because null is a value, and None means that there is none."""
 
     value: Any
@@ -39,19 +39,18 @@ class Convention:
 
     def form(self) -> Form:
         parts = self.calls, self.fields, self.is_picked, self.can_approve, self.own_keys
-        return Form(self.is_plain, self.summary(), *parts)
+        return Form(self.is_plain, one_line(self.summary()), *parts)
 
     def summary(self) -> str:
-        if isinstance(self.value, str):
-            return one_line(self.value)
-        return one_line(headline(self.value)[1]) or brief(self.value)
+        text = self.value if isinstance(self.value, str) else headline(self.value)[1]
+        return text or brief(self.value)
 
-    def approve(self) -> Send | None:
-        """None has the operator asked for the value."""
+    def approve(self) -> Resume | None:
+        """The value that means yes. With None, the operator is asked for it."""
         return None
 
-    def reject(self, message: str) -> Send | None:
-        """None has the thread stopped instead."""
+    def reject(self, message: str) -> Resume | None:
+        """The value that means no. With None, rejecting stops the thread."""
         return None
 
     def draft(self) -> Any:
@@ -81,26 +80,24 @@ class CallConvention(Convention):
 
     def summary(self) -> str:
         first, more = self.calls[0], len(self.calls) - 1
-        if more:
-            return f"{one_line(first.name)}  +{more} more"
-        if not isinstance(first.args, dict):
-            return f"{one_line(first.name)} {brief(first.args)}"
+        if more or not isinstance(first.args, dict):
+            return f"{first.name}  +{more} more" if more else f"{first.name} {brief(first.args)}"
         args = ", ".join(f"{key}={brief(value, 60)}" for key, value in first.args.items())
-        return one_line(f"{first.name}({args})")
+        return f"{first.name}({args})"
 
     @property
     def can_approve(self) -> bool:  # type: ignore[override]
         return self._all("approve") is not None
 
-    def _all(self, choice: Choice, message: str = "") -> Send | None:
+    def _all(self, choice: Choice, message: str = "") -> Resume | None:
         if any(choice not in call.allowed for call in self.calls):
             return None
-        return Send(self.from_calls([CallDecision(choice, c.args, message) for c in self.calls]))
+        return Resume(self.from_calls([CallDecision(choice, c.args, message) for c in self.calls]))
 
-    def approve(self) -> Send | None:
+    def approve(self) -> Resume | None:
         return self._all("approve")
 
-    def reject(self, message: str) -> Send | None:
+    def reject(self, message: str) -> Resume | None:
         return self._all("reject", message)
 
     def draft(self) -> Any:

@@ -16,7 +16,7 @@ def problem(schema: Any, value: Any, at: str = "") -> str | None:
     return _problem(json.dumps([schema, value]), at)
 
 
-@lru_cache(maxsize=16)  # the pauses of one node have one schema, and mostly get one answer
+@lru_cache(maxsize=16)  # A bulk decision checks the same schema and value many times.
 def _problem(both: str, at: str) -> str | None:
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
@@ -26,7 +26,7 @@ def _problem(both: str, at: str) -> str | None:
         # An empty registry, so that a $ref in a stored schema fetches nothing.
         kind = validators.validator_for(schema, default=Draft202012Validator)
         error = exceptions.best_match(kind(schema, registry=Registry()).iter_errors(value))
-    except Exception as broken:  # the schema is stored data, and may be anything
+    except Exception as broken:  # The schema is stored data, and may be anything.
         return f"its schema cannot be checked ({one_line(str(broken), 80)})"
     if error is None:
         return None

@@ -16,12 +16,12 @@ def _allowed(listed: Any) -> tuple[Choice, ...]:
 
 
 def _description(request: dict[str, Any]) -> str:
-    """Without the middleware's stock wording, which only repeats the call."""
+    """The description without the middleware's default text, which only repeats the call."""
     repeat = f"\n\nTool: {request.get('name')}\nArgs: "
     whole = str(request.get("description") or "")
     text, _, arguments = whole.partition(repeat)
     if not (arguments.startswith("{") and arguments.endswith("}")):
-        return whole  # the application has written it, or added to it
+        return whole  # The application has written the description, or added to it.
     return "" if text == "Tool execution requires approval" else text
 
 
@@ -114,12 +114,8 @@ class PerCall(CallConvention):
     @classmethod
     def fits(cls, value: Any, schema: Any) -> bool:
         is_call = isinstance(value, dict) and value.get("type") == "tool_approval"
-        return (
-            is_call
-            and "name" in value
-            and "args" in value
-            and bool(cls(value, schema).calls[0].allowed)
-        )
+        is_whole = is_call and value.keys() >= {"name", "args"}
+        return is_whole and bool(cls(value, schema).calls[0].allowed)
 
     def from_calls(self, decided: list[CallDecision]) -> Any:
         return _decision(self.calls[0], decided[0], "edited_action")

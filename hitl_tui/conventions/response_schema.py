@@ -3,7 +3,7 @@
 from typing import Any
 
 from hitl_tui.conventions import json_schema
-from hitl_tui.conventions.base import Convention, Send
+from hitl_tui.conventions.base import Convention, Resume
 from hitl_tui.model import Field
 from hitl_tui.model.text import brief
 
@@ -48,9 +48,9 @@ class ResponseSchema(Convention):
         options = json_schema.options(self._properties.get(key, {}), self.schema)
         return any(option.get("type") == kind for option in options)
 
-    def _decide(self, yes: bool, message: str | None) -> Send | None:
+    def _decide(self, yes: bool, message: str | None) -> Resume | None:
         if self._top.get("type") == "boolean":
-            return Send(yes)
+            return Resume(yes)
         if self._flag is None:
             return None
         value = {self._flag: yes} | self._defaults | {self._flag: yes}
@@ -59,12 +59,12 @@ class ResponseSchema(Convention):
         if field and message is not None and (message or field in required):
             value[field] = message
         # A required field without a default is for the operator to fill in.
-        return Send(value) if all(key in value for key in required) else None
+        return Resume(value) if all(key in value for key in required) else None
 
-    def approve(self) -> Send | None:
+    def approve(self) -> Resume | None:
         return self._decide(True, None)
 
-    def reject(self, message: str) -> Send | None:
+    def reject(self, message: str) -> Resume | None:
         return self._decide(False, message)
 
     def draft(self) -> Any:

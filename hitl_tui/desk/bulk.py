@@ -12,7 +12,7 @@ async def send_all(
     commit: Callable[[Proposal], Awaitable[Result]],
     report: OnResult,
     concurrency: int,
-    keep_going: Callable[[], bool] = lambda: True,
+    is_cancelled: Callable[[], bool] = lambda: False,
 ) -> None:
     by_thread: dict[str, list[Proposal]] = {}
     for proposal in proposals:
@@ -23,7 +23,7 @@ async def send_all(
         for turns in queue:
             result = None
             for each in turns:
-                if not keep_going():
+                if is_cancelled():
                     return
                 # A stop has ended the thread's other pauses, which is what rejecting them asks.
                 if not (result and result.outcome == "stopped" and each.decision.verb == "reject"):

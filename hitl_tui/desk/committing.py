@@ -35,7 +35,7 @@ class Committing(Proposing):
         self._read_before = Batcher[str, Thread | None](partial(_each, before))
         self._read_after = Batcher[str, StoredThread | None](partial(_each, self.source.threads))
 
-    async def close(self) -> None:
+    async def __aexit__(self, *error: object) -> None:
         """Lets the runs in flight finish, and settles them."""
         while self.in_flight:
             with suppress(asyncio.CancelledError):
@@ -76,7 +76,7 @@ class Committing(Proposing):
         async def work(thread: Thread | None) -> Result:
             proposal = await self._propose(pause_in(thread := _existing(thread), id), decision)
             if proposal.warning and (decision.force or not proposal.risk):
-                listener.tell(Event(kind="note", text=proposal.warning))
+                listener.tell(Event(kind="remark", text=proposal.warning))
             return await self._send(proposal, thread, self.settings.who, decision, listener)
 
         return await self._in_turn(thread_id, decision.graph, listener, work)
@@ -92,7 +92,7 @@ class Committing(Proposing):
                 if last.outcome is None and last.runner:
                     text += f" It began {age(last.at)} ago. If it hangs, end {last.runner}:"
                     text += " the pause is then unconfirmed."
-            listener.tell(Event(kind="note", text=text))
+            listener.tell(Event(kind="remark", text=text))
 
         async def claimed() -> Result:
             async with self.journal.claim(thread_id, self.settings.who, explain_wait):
@@ -114,8 +114,8 @@ class Committing(Proposing):
         if actor.is_automatic and not (judgement and judgement.version == version):
             raise Stale("The settings or the code have changed since this was decided.")
         is_overdue = judgement and judgement.review_at and judgement.review_at < datetime.now(UTC)
-        is_same = pause.but(judgement=judgement) == proposal.pause
-        if is_same and proposal.version == version and not is_overdue:
+        is_current = id(proposal) in self.own_proposals and proposal.version == version
+        if is_current and not is_overdue and pause.but(judgement=judgement) == proposal.pause:
             return proposal
         now = await self._propose(pause, proposal.decision)
         if now.action != proposal.action:
@@ -172,7 +172,7 @@ class Committing(Proposing):
                 entry = entry.but(sealed=sealed, action=Action(kind=job.action.kind))
             if entry:
                 id = await self.journal.record(entry.but(runner=prepared.process), supersedes)
-            tell = NOBODY.tell if job.detail == "notes" else listener.tell
+            tell = NOBODY.tell if job.detail == "remarks" else listener.tell
             report = Report() if job.action.kind == "reopen" else await prepared.run(id, tell)
         try:
             return await self._settle(job, report, id, is_secret)
@@ -199,10 +199,8 @@ class Committing(Proposing):
                 raise Refused(f"Thread {thread.id} is running.")
             if thread and thread.pauses:
                 pause = thread.pauses[0]
-                raise Refused(
-                    f"Thread {thread.id} is waiting at {pause.stored.where}, and new input would"
-                    f" drop that. Decide {pause.id} first, or use another thread."
-                )
+                why = f"Thread {thread.id} is waiting at {pause.stored.where}, and new input would"
+                raise Refused(f"{why} drop that. Decide {pause.id} first, or use another thread.")
             if thread and thread.footprint.graph not in (None, job.graph):
                 raise Refused(f"Thread {thread.id} belongs to the graph {thread.footprint.graph}.")
             return await self._run(job.but(head=thread and thread.head), None, listener)

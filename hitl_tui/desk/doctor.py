@@ -1,4 +1,4 @@
-"""What was found, what loads, and how to mend the rest."""
+"""The checks of `hitl-tui doctor`: the settings, the graphs, the database and the journal."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ async def examine(desk: Proposing) -> AsyncIterator[Finding]:
     yield Finding("ok", "settings", ", ".join(files) or f"none in {settings.root}, and none needed")
     try:
         settings.environment()
-    except Refused as error:  # every graph would fail to load for this one reason
+    except Refused as error:  # Every graph would fail to load for this one reason.
         yield Finding("problem", "env", str(error))
     else:
         async for finding in _graphs(desk):

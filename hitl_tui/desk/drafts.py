@@ -49,9 +49,9 @@ def value_for(desk: Reading, pause: Pause, given: str | list[CallDecision] | dic
     convention = desk.planner(pause).convention
     if isinstance(given, str):
         return convention.from_text(given)
-    return (
-        convention.from_calls(given) if isinstance(given, list) else convention.from_fields(given)
-    )
+    if isinstance(given, list):
+        return convention.from_calls(given)
+    return convention.from_fields(given)
 
 
 def check_arguments(desk: Reading, call: Call, args: Any) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hitl_tui.model import Action, Checkpoint, Plan, Refused, Thread
+from hitl_tui.model import Action, Checkpoint, History, Plan, Refused, Thread
 from hitl_tui.model.text import count
 from hitl_tui.runners.protocol import GraphInfo
 
@@ -17,11 +17,7 @@ def require_checkpoints(info: GraphInfo) -> None:
 
 
 def plan_fork(
-    thread: Thread,
-    history: list[Checkpoint],
-    checkpoint_id: str,
-    info: GraphInfo,
-    update: dict[str, Any] | None = None,
+    thread: Thread, history: History, checkpoint_id: str, info: GraphInfo, update: Any = None
 ) -> Plan:
     require_checkpoints(info)
     chosen = next((c for c in history if c.checkpoint_id == checkpoint_id), None)
@@ -35,7 +31,7 @@ def plan_fork(
     following = history[history.index(start) + 1 :]
     if following and following[0].ns:
         notes.append("A subgraph restarts from its beginning.")
-    notes.append("The fork becomes the thread's present.")
+    notes.append("The thread continues from the fork.")
     if thread.pauses:
         notes.append(f"It abandons the thread's {count(len(thread.pauses), 'waiting pause')}.")
     nodes = ", ".join(dict.fromkeys(start.next))

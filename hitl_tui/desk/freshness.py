@@ -20,7 +20,7 @@ class Freshness:
     def reload_code(self) -> None:
         """Runs in flight finish on the old code."""
         self._graphs.reload()
-        self._judge.version += 1  # handlers are code too
+        self._judge.version += 1  # Handlers are code too, so their judgements are out of date.
 
     async def _check_for_all(self, askers: list[None]) -> list[None]:
         if self._settings.are_outdated:
@@ -36,9 +36,9 @@ class Freshness:
                 raise Refused(f"{path} is gone. Put it back, or start hitl-tui again.")
         if locate(fresh) != locate(settings):
             raise Refused(f"{settings.file} now names another database. Start hitl-tui again.")
-        fresh.environment()  # so that a file which cannot be read is found before any change
+        fresh.environment()  # This refuses an unreadable .env before anything is changed.
         self._judge.take_rules(fresh)
-        vars(settings).update(vars(fresh))  # every part of the desk shares this one object
+        vars(settings).update(vars(fresh))  # Every part of the desk shares this one object.
         runners = self._graphs.local.all
         if self._graphs.problems or any(runner.have_settings_changed() for runner in runners):
             self.reload_code()

@@ -21,7 +21,7 @@ class Graphs:
         self._remote = backend.runner
         # After a reload, each stays until its new one has loaded, for the decisions in flight.
         self.infos: dict[str, GraphInfo] = {}
-        self.version = 0  # rises whenever a graph has loaded
+        self.version = 0  # It rises whenever a graph has loaded.
         self._loaded: set[str] = set()
         self._loads: dict[str, asyncio.Future[GraphInfo]] = {}
         self._fits: dict[Footprint, list[str]] = {}
@@ -69,7 +69,7 @@ class Graphs:
         while due := self.begin_loading(names):
             load = self._loads[due[0]]
             info = await asyncio.shield(load)
-            if self._loads.get(due[0]) is load:  # else the code was reloaded meanwhile
+            if self._loads.get(due[0]) is load:  # Otherwise the code was reloaded meanwhile.
                 self.infos[due[0]] = info
                 self._loaded.add(due[0])
                 self.version += 1
@@ -80,7 +80,7 @@ class Graphs:
 
         async def prove() -> None:
             for name in self.names:
-                with suppress(Refused):  # a decision will say so
+                with suppress(Refused):  # The first decision will report the failure.
                     await self.runner_for(name).test_guards()
 
         if self.can_load and (self._warming is None or self._warming.done()):

@@ -1,4 +1,4 @@
-"""A proposal in its two written forms: the runner's job, and the journal's entry. Pure."""
+"""Turns a proposal into the runner's job and the journal's entry."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -50,15 +50,9 @@ def payloads_shown(
 
 def entry_for(job: Job, proposal: Proposal | None = None, ignore: Iterable[str] = ()) -> Entry:
     """Without a proposal, it is the entry of a fork."""
-    entry = Entry(
-        thread_id=job.thread_id,
-        checkpoint_id=job.head or "",
-        graph=job.graph,
-        decision=proposal.decision.verb if proposal else "fork",
-        by=job.by,
-        at=datetime.now(UTC),
-        action=job.action,
-    )
+    verb, now = proposal.decision.verb if proposal else "fork", datetime.now(UTC)
+    shared = job.model_dump(include={"thread_id", "graph", "by"}) | {"action": job.action}
+    entry = Entry(**shared, checkpoint_id=job.head or "", decision=verb, at=now)
     if proposal is None:
         return entry
     pause, stored = proposal.pause, proposal.pause.stored

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise, takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hitl_tui.desk.presenting import present
@@ -19,11 +20,12 @@ from hitl_tui.model.threads import State, StoredThread
 from hitl_tui.policy.combine import combine
 from hitl_tui.policy.handlers import Handler, consult, no_answer
 from hitl_tui.settings import Settings
+from hitl_tui.settings.tables import RuleSettings
 
 if TYPE_CHECKING:
     from hitl_tui.policy.rules import Rules
 
-Doubts = dict[str, list[str]]  # For each pause, why approve rules were passed over.
+Skipped = dict[str, list[str]]  # For each pause, why approve rules were passed over.
 Handlers = Sequence[Handler]
 SINCE = "since"
 CLOCK_SLACK = timedelta(seconds=5)
@@ -32,19 +34,16 @@ CLOCK_SLACK = timedelta(seconds=5)
 class Judge:
     def __init__(self, desk: Reading) -> None:
         self.desk = desk
-        self.handlers: list[Handler] = []  # passed in code
+        self.handlers: list[Handler] = []  # Those that were passed to `open_desk`.
         self.rules: Rules | None = None
-        self.version = 0  # rises when the settings or the code change
+        self.version = 0  # It rises when the settings or the code change.
         self._checked = -1
         self.take_rules(desk.settings)
 
     def take_rules(self, settings: Settings) -> None:
-        rules = None
-        if settings.rules:
-            from hitl_tui.policy.rules import Rules
-
-            rules = Rules(settings.rules, settings.file, settings.root)
-        self.rules = rules
+        self.rules = (
+            compiled(settings.rules, settings.file, settings.root) if settings.rules else None
+        )
         self.version += 1
 
     @property
@@ -74,12 +73,12 @@ class Judge:
         version, has_policy = self.version, self.has_policy or more
         asked = [pause for pause in pauses if has_policy and _may_be_judged(pause)]
         records = await self.desk.journal.records({p.thread_id for p in asked}) if asked else {}
-        doubts: Doubts = defaultdict(list)
+        skipped: Skipped = defaultdict(list)
         now, notes, found = datetime.now(UTC), [], {}
-        for pause, rulings in zip(asked, await self._rulings(asked, more, doubts), strict=True):
-            doubt = "; ".join(dict.fromkeys(doubts[pause.id]))
+        for pause, rulings in zip(asked, await self._rulings(asked, more, skipped), strict=True):
+            why_not = "; ".join(dict.fromkeys(skipped[pause.id]))
             if not any(rulings):
-                found[pause.id] = Judgement(why=doubt, version=version)
+                found[pause.id] = Judgement(why=why_not, version=version)
                 continue
             known, key = records.get(pause.thread_id), pause.stored.fingerprint
             was_decided = known and known.settled
@@ -94,7 +93,7 @@ class Judge:
             judged = combine(pause, rulings, since, now).but(version=version)
             if judged.decision and (why := self._obstacle(pause, judged, entries)):
                 judged = judged.but(decision=None, why=f"{judged.by}: {why}")
-            found[pause.id] = judged if judged.decision or judged.why else judged.but(why=doubt)
+            found[pause.id] = judged if judged.decision or judged.why else judged.but(why=why_not)
         if notes and keep and not self.desk.settings.read_only:
             await self.desk.journal.note(*notes)
         nothing = Judgement(version=version)
@@ -113,19 +112,15 @@ class Judge:
             return str(error)
 
     async def _rulings(
-        self,
-        pauses: Sequence[Pause],
-        more: Handlers | None,
-        doubts: Doubts,
+        self, pauses: Sequence[Pause], more: Handlers | None, skipped: Skipped
     ) -> list[Rulings]:
-        """For each pause, for each of its calls."""
         rules, found = self.rules, []
         states: Sequence[State | None] = [None] * len(pauses)
         if rules and rules.reads_state and pauses:
             states = await self.desk.states(pauses)
         for number, (pause, state) in enumerate(zip(pauses, states, strict=True)):
             none: Rulings = [[] for _ in pause.form.calls or [0]]
-            found.append(rules.rulings(pause, state, doubts[pause.id]) if rules else none)
+            found.append(rules.rulings(pause, state, skipped[pause.id]) if rules else none)
             if number % 50 == 49:
                 await asyncio.sleep(0)
         if more is not None and (more or self.handlers or self.desk.settings.handlers):
@@ -168,6 +163,12 @@ class Judge:
         rulings = await self._rulings(pauses, (), defaultdict(list))
         cases = zip(entries, pauses, rulings, strict=True)
         return [(e, combine(pause, found, pause.paused_at, e.at)) for e, pause, found in cases]
+
+
+def compiled(rules: list[RuleSettings], file: Path | None, root: Path) -> "Rules":
+    from hitl_tui.policy.rules import Rules  # CEL is slow to import.
+
+    return Rules(rules, file, root)
 
 
 def _is_automatic(entry: Entry) -> bool:

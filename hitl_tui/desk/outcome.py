@@ -1,4 +1,4 @@
-"""The one place that says how a decision ended. Pure."""
+"""The one place that works out how a decision ended. It reads and writes nothing."""
 
 from collections.abc import Sequence, Set
 from typing import Any

@@ -1,9 +1,9 @@
-"""What a decision would do, worked out before anything is sent. Pure."""
+"""Works out what a decision would do. It reads and writes nothing."""
 
 from typing import Any
 
 from hitl_tui.conventions import convention_for
-from hitl_tui.conventions.base import Send
+from hitl_tui.conventions.base import Resume
 from hitl_tui.desk.forks import require_checkpoints
 from hitl_tui.model import ActionKind
 from hitl_tui.model.decisions import Action, Decision
@@ -83,10 +83,8 @@ class Planner:
         if decision.verb == "reject":
             plan = self._reject(decision)
         elif self.missing_node and not decision.ask_again:
-            raise Refused(
-                f"The code no longer fits this pause: {pause.graph} has no node"
-                f" {self.missing_node}. Put the node back, or reject the pause to stop its thread."
-            )
+            why = f"The code no longer fits: {pause.graph} has no node {self.missing_node}."
+            raise Refused(f"{why} Put the node back, or reject the pause to stop its thread.")
         elif decision.verb == "retry":
             plan = self._retry(decision)
         elif pause.kind in ("failed", "unconfirmed"):
@@ -140,11 +138,11 @@ class Planner:
         again = "One that has finished stored no result, so it will run again."
         return f"This node makes several tool calls{named}. {again}"
 
-    def _configured(self, verb: str, message: str) -> Send | None:
+    def _configured(self, verb: str, message: str) -> Resume | None:
         value = getattr(self.node, verb)
         if value is None and self.convention.is_plain:
             value = getattr(self.graph, verb)
-        return None if value is None else Send(_with_message(value, message))
+        return None if value is None else Resume(_with_message(value, message))
 
     def _resume(self, value: Any) -> Plan:
         try:
@@ -166,8 +164,8 @@ class Planner:
             calls, yes = range(len(self.convention.calls)), CallDecision("approve")
             decided = [filled[i].for_call if i in filled else yes for i in calls]
             return self._resume(self.convention.from_calls(decided))
-        if send := self._configured("approve", "") or self.convention.approve():
-            return self._resume(send.value)
+        if resume := self._configured("approve", "") or self.convention.approve():
+            return self._resume(resume.value)
         unknown = f"It is not known which value means yes at {self.stored.where}."
         other = "This question takes an answer, not a plain yes."
         raise Refused(unknown if self.convention.is_plain else other, "needs_value")
@@ -180,10 +178,10 @@ class Planner:
         pause, message = self.pause, decision.message
         tells_graph = not (decision.stop or self.missing_node)
         if self.stored.kind == "question" and tells_graph:
-            given = Send(_with_message(decision.value, message)) if decision.has_value else None
-            send = given or self._configured("reject", message)
-            if send := send or self.convention.reject(message):
-                plan = self._resume(send.value)
+            given = Resume(_with_message(decision.value, message)) if decision.has_value else None
+            resume = given or self._configured("reject", message)
+            if resume := resume or self.convention.reject(message):
+                plan = self._resume(resume.value)
                 warning = "The graph is not told your message: only the journal keeps it."
                 if pause.form.takes_reply:
                     warning += " To give it feedback, reply instead of rejecting."

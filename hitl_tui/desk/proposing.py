@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from hitl_tui.conventions.base import dicts
 from hitl_tui.desk.forks import last_question, plan_fork
@@ -25,16 +26,20 @@ class Proposing(Reading):
         super().__init__(settings)
         self.judge = Judge(self)
         self.freshness = Freshness(settings, self.graphs, self.judge)
+        # Only these are trusted. One that was altered, or came from elsewhere, is worked out again.
+        self.own_proposals = WeakValueDictionary[int, Proposal]()
 
     def require_writable(self) -> None:
         if self.settings.read_only:
             raise Refused("hitl-tui was started with --read-only.")
 
-    async def propose(self, pause: Pause, decision: Decision) -> Proposal:
+    async def propose(self, pause: Pause, decision: Decision, is_alone: bool = True) -> Proposal:
+        """Only a person who decides one pause alone can confirm that its payload has changed."""
         self.require_writable()
         proposal = await self._propose(pause, decision)
-        is_answer = proposal.action.kind == "resume"
-        return proposal.but(changed=await self.payload_change(pause)) if is_answer else proposal
+        if is_alone and proposal.action.kind == "resume":
+            proposal = proposal.but(changed=await self.payload_change(pause))
+        return self.own_proposals.setdefault(id(proposal), proposal)
 
     async def propose_all(self, pauses: Sequence[Pause], decision: Decision) -> Proposals:
         self.require_writable()
@@ -49,7 +54,7 @@ class Proposing(Reading):
             if number % 100 == 99:
                 await asyncio.sleep(0)  # This lets the screen be drawn.
             try:
-                proposal = await self._propose(pause, decision)
+                proposal = await self.propose(pause, decision, is_alone=False)
                 if proposal.risk:
                     raise Refused(f"{proposal.risk} It can only be decided on its own.")
                 proposals.append(proposal)

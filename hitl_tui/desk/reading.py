@@ -10,18 +10,12 @@ from typing import TypeVar
 from hitl_tui.backends.base import locate
 from hitl_tui.checkpoints.decode import unpack
 from hitl_tui.conventions import convention_for
+from hitl_tui.desk import presenting
 from hitl_tui.desk.forks import no_checkpoint
 from hitl_tui.desk.graphs import Graphs
 from hitl_tui.desk.outcome import as_logged
 from hitl_tui.desk.planner import Planner
-from hitl_tui.desk.presenting import (
-    ID_LENGTH,
-    NO_RECORDS,
-    THREAD_PART,
-    TRACEBACK,
-    present,
-    thread_part,
-)
+from hitl_tui.desk.presenting import NO_RECORDS, TRACEBACK, present
 from hitl_tui.model import History
 from hitl_tui.model.decisions import Action, Decision
 from hitl_tui.model.errors import Refused, Stale
@@ -33,7 +27,7 @@ from hitl_tui.runners.protocol import GraphInfo, Runner
 from hitl_tui.settings import GraphSettings, Settings
 
 T = TypeVar("T")
-Question = Callable[[Runner, str], Awaitable[T]]
+Query = Callable[[Runner, str], Awaitable[T]]
 GONE = "This pause is no longer waiting as it was shown: it was decided elsewhere, or has changed."
 GONE += " Nothing was sent."
 
@@ -51,7 +45,7 @@ class Reading:
         return await self.present(await self.source.threads(ids), is_our_turn)
 
     async def present(self, threads: list[StoredThread], is_our_turn: bool = False) -> list[Thread]:
-        """With the journal's records, and with what is known of the graphs so far."""
+        """Adds the journal's records, and what is known of the graphs so far."""
         waiting = {thread.id: thread for thread in threads if thread.pauses}
         records = await self.journal.records(waiting) if waiting else {}
         # Rows that were read just before a decision settled would show its pause once more.
@@ -96,12 +90,12 @@ class Reading:
 
     async def thread_id_of(self, pause_id: str) -> str:
         """The thread that a pause is in, or was in."""
-        part = pause_id[:THREAD_PART]
-        is_id = re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", pause_id)
+        part = pause_id[: presenting.THREAD_PART]
+        is_id = re.fullmatch(f"[0-9a-f]{{{presenting.ID_LENGTH}}}", pause_id)
         if is_id and part not in self._threads_by_part:
             by_part: dict[str, list[str]] = {}
             for id in await self.source.thread_ids():
-                by_part.setdefault(thread_part(id), []).append(id)
+                by_part.setdefault(presenting.thread_part(id), []).append(id)
             self._threads_by_part = by_part
         candidates = self._threads_by_part.get(part, []) if is_id else []
         if len(candidates) > 1:
@@ -131,7 +125,8 @@ class Reading:
         if not history:
             await self.thread(thread_id)
         return [
-            c.but(summary=convention_for(c.asked[0]).summary()) if c.asked else c for c in history
+            c.but(summary=convention_for(c.asked[0]).form().summary) if c.asked else c
+            for c in history
         ]
 
     async def state(self, thread: Thread | str, checkpoint_id: str | None = None) -> State:
@@ -177,18 +172,18 @@ class Reading:
 
         node, slot = pause.node or "", pause.stored.answers
         answers = await self.source.past_answers(node, slot, is_same_graph)
-        code = await self.ask(pause.graph, lambda runner, g: runner.source(g, pause.stored.where))
+        code = await self.ask(pause.graph, lambda runner, g: runner.code_of(g, pause.stored.where))
         return answers, code or ""
 
     async def edges(self, graph: str | None) -> list[tuple[str, str, bool]]:
         return await self.ask(graph, lambda runner, name: runner.edges(name)) or []
 
-    async def ask(self, graph: str | None, question: Question[T]) -> T | None:
-        """For something that only helps the display. None if the graph cannot tell."""
+    async def ask(self, graph: str | None, query: Query[T]) -> T | None:
+        """Asks the runner for something that is only displayed. None if it cannot tell."""
         with suppress(Refused):
             await self.graphs.load([graph or ""])
             if graph in self.graphs.infos:
-                return await question(self.graphs.runner_for(graph), graph)
+                return await query(self.graphs.runner_for(graph), graph)
         return None
 
     async def traceback(self, pause: Pause) -> str:

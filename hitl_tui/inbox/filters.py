@@ -33,28 +33,18 @@ class Item:
         self.text = "\n".join(parts).casefold()
 
 
-# A field is a text, None, or a tuple of texts of which one must match.
-PAUSE_FIELDS: Fields[Item] = {
-    "graph": attrgetter("pause.graph"),
-    "node": attrgetter("nodes"),
-    "kind": attrgetter("pause.kind"),
-    "thread": attrgetter("pause.stored.thread_id"),
-    "tool": attrgetter("tools"),
-    "is": lambda item: "archived" if item.pause.archived else (),
-    "age": attrgetter("pause.stored.paused_at"),
-    "meta": attrgetter("pause.stored.metadata"),
-}
-THREAD_FIELDS: Fields[Thread] = {
-    "graph": attrgetter("graph"),
-    "thread": attrgetter("id"),
-    "status": attrgetter("status"),
-    "age": attrgetter("updated_at"),
-}
-ENTRY_FIELDS: Fields[Entry] = {
-    **{name: attrgetter(name) for name in ("graph", "node", "by", "decision", "outcome")},
-    "thread": attrgetter("thread_id"),
-    "age": attrgetter("at"),
-}
+def _fields(*same: str, **paths: str) -> dict[str, Callable[[Any], Any]]:
+    """Each term, with the getter of its value: a text, None, or a tuple of which one must match."""
+    return {term: attrgetter(paths.get(term, term)) for term in (*same, *paths)}
+
+
+PAUSE_FIELDS = _fields(graph="pause.graph", node="nodes", kind="pause.kind", tool="tools")
+PAUSE_FIELDS |= _fields(
+    thread="pause.thread_id", age="pause.paused_at", meta="pause.stored.metadata"
+)
+PAUSE_FIELDS["is"] = lambda item: "archived" if item.pause.archived else ()
+THREAD_FIELDS = _fields("graph", "status", thread="id", age="updated_at")
+ENTRY_FIELDS = _fields("graph", "node", "by", "decision", "outcome", thread="thread_id", age="at")
 
 
 def is_only_words(query: str) -> bool:
@@ -101,7 +91,7 @@ def select(rows: list[T], query: str, fields: Fields[T], text: Callable[[T], str
 
 
 def _is_term(field: str | None, value: str) -> bool:
-    """A time and a URL have a colon too."""
+    """Tells `graph:refund` from a time or a URL, which have a colon too."""
     return bool(field) and not (str(field)[0].isdigit() or value.startswith("//"))
 
 

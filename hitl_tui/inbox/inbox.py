@@ -21,15 +21,15 @@ class Inbox:
     def __init__(self, desk: Reading, changed: Callable[[], None] = lambda: None) -> None:
         self.desk, self.changed = desk, changed
         self.threads: dict[str, Thread] = {}
-        self.items: list[Item] = []  # oldest first
-        self.waiting = 0  # those that are not archived
+        self.items: list[Item] = []  # The oldest comes first.
+        self.waiting = 0  # How many pauses there are, without the archived ones.
         self.loading, self.was_loaded = True, False
-        self.deciding: dict[str, str] = {}  # who has claimed which thread
-        self.version = 0  # rises with every change
+        self.deciding: dict[str, str] = {}  # Who has claimed which thread.
+        self.version = 0  # It rises with every change.
         self._arrivals = 0
-        self.problem: str | None = None  # why it is not live
+        self.problem: str | None = None  # Why the inbox is not live.
         self._items_of: dict[str, list[Item]] = {}
-        self._found: dict[str, list[Item]] = {}  # by query, until the next change
+        self._found: dict[str, list[Item]] = {}  # Each query's result, until the next change.
         self._due: dict[str, float] = {}
         self._dirty: set[str] = set()
         self._graphs_seen = -1
@@ -101,7 +101,7 @@ class Inbox:
         for number, thread in enumerate(thread for thread in threads if thread.pauses):
             fresh[thread.id] = [Item(pause) for pause in thread.pauses]
             if number % 100 == 99:
-                await asyncio.sleep(0)  # lets a key press through
+                await asyncio.sleep(0)  # This lets a key press through.
         old: list[Item] = []
         for id in (*gone, *(thread.id for thread in threads)):
             old += self._items_of.pop(id, ())

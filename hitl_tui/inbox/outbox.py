@@ -1,4 +1,4 @@
-"""What has been set going here: decisions, which can be taken back for a moment, and runs."""
+"""The decisions and runs begun from here. A decision can be taken back until it is sent."""
 
 import asyncio
 import itertools
@@ -27,7 +27,7 @@ Run = Callable[["_Work", Listener], Awaitable[None]]
 
 @dataclass(eq=False)
 class _Work:
-    """An activity while it changes."""
+    """The parts of an activity that change while it runs."""
 
     activity: Activity
     events: list[Event] = field(default_factory=list)
@@ -77,7 +77,7 @@ class Outbox:
 
         async def run(work: _Work, listener: Listener) -> None:
             def commit(proposal: Proposal) -> Awaitable[Result]:
-                to = Listener(listener.tell, "notes") if is_bulk else listener
+                to = Listener(listener.tell, "remarks") if is_bulk else listener
                 return self._desk.commit(proposal, actors.get(proposal.pause.id), confirmed, to)
 
             def done(proposal: Proposal, result: Result) -> None:
@@ -92,11 +92,8 @@ class Outbox:
                 self._tell(None)
 
             try:
-                most, goes_on = (
-                    self._desk.settings.concurrency,
-                    lambda: not work.activity.is_cancelled,
-                )
-                await send_all(proposals, commit, done, most, goes_on)
+                most = self._desk.settings.concurrency
+                await send_all(proposals, commit, done, most, lambda: work.activity.is_cancelled)
             finally:
                 self.taken -= unsent.keys()
                 for proposal in unsent.values():
@@ -152,7 +149,7 @@ class Outbox:
 
     def _hear(self, work: _Work, event: Event) -> None:
         events = work.events
-        if event.kind == "note":
+        if event.kind == "remark":
             return self._tell(event)
         work.size += len(event.text)
         if events and event.kind == events[-1].kind and event.kind in ("token", "printed"):

@@ -13,7 +13,7 @@ from hitl_tui.model import Entry, Refused, Result, Stale
 
 TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM claims)"  # The next one.
 POLL_SECONDS = 0.02
-QUIET_SECONDS = 1.0  # a shorter wait for a claim is not worth a message
+QUIET_SECONDS = 1.0  # A shorter wait for a claim is not worth a message.
 CLAIM_LOST = "The journal's connection broke, and someone else took the thread. Nothing was sent."
 
 
@@ -28,7 +28,7 @@ class SqlJournal(Journal):
     def __init__(self, store: SqlStore) -> None:
         self._db = store
         self._mine: dict[str, asyncio.Event] = {}
-        self._leases: dict[str, str | None] = {}  # what each of our claims was taken under
+        self._leases: dict[str, str | None] = {}  # The lease of each thread that we have claimed.
         self._turn: int | None = None
         self._held: dict[str, str] = {}
 
@@ -38,12 +38,9 @@ class SqlJournal(Journal):
 
     async def lease(self) -> str:
         lease = await self._db.lease()
-        await self._end_unused_lease()
-        return lease
-
-    async def _end_unused_lease(self) -> None:
         if not self._leases:
             await self._db.end_lease()
+        return lease
 
     @asynccontextmanager
     async def claim(self, thread_id: str, who: str, on_wait: OnWait = None) -> AsyncIterator[None]:
@@ -62,9 +59,10 @@ class SqlJournal(Journal):
 
     async def _release(self, thread_id: str) -> None:
         lease = self._leases.pop(thread_id)
-        await self._end_unused_lease()  # first, since it may hold the last connection of a pool
+        if not self._leases:  # This comes first, as it may free a pool's last connection.
+            await self._db.end_lease()
         sql = f"UPDATE claims SET lease = NULL, turn = {TURN} WHERE thread_id = ? AND lease = ?"
-        with suppress(Refused):  # then the claim ends with its lease
+        with suppress(Refused):  # If this fails, the claim ends when its lease does.
             if lease:
                 await self._db.write((sql, (thread_id, lease)))
         self._mine.pop(thread_id).set()
@@ -100,10 +98,9 @@ class SqlJournal(Journal):
         add = f"""INSERT INTO entries (thread_id, pause_id, mark, entry)
             SELECT ?, ?, ?, ? WHERE {is_ours} RETURNING id"""
         close = f"UPDATE entries SET outcome = 'unconfirmed' WHERE id = ? AND {is_ours}"
-        rows = await self._db.write(
-            (add, (entry.thread_id, entry.pause_id, entry.fingerprint, text, *claim)),
-            *([(close, (supersedes, *claim))] if supersedes else []),
-        )
+        values = entry.thread_id, entry.pause_id, entry.fingerprint, text, *claim
+        closing = [(close, (supersedes, *claim))] if supersedes else []
+        rows = await self._db.write((add, values), *closing)
         if not rows:
             raise Stale(CLAIM_LOST)
         return int(rows[0][0])
@@ -155,7 +152,7 @@ class SqlJournal(Journal):
                 records.notes[key, name] = json.loads(value)
             elif name is None:
                 records.open += _parsed([(id, value, None, None)])
-            elif name != "refused":  # nothing was sent, so it was no attempt
+            elif name != "refused":  # A refused decision was never sent, so it is not counted.
                 records.settled[key] += 1
         return found
 

@@ -43,7 +43,7 @@ class SqlStore:
 
     name: str
     errors: tuple[type[Exception], ...]
-    listed: str  # SQL for the texts in a JSON array, given as a parameter
+    listed: str  # SQL that selects the texts of a JSON array, which is given as a parameter.
 
     def __init__(self) -> None:
         self._lock, self._lease_lock = asyncio.Lock(), asyncio.Lock()
@@ -51,7 +51,7 @@ class SqlStore:
         self._ask_lease = Batcher(self._lease_for_all)
 
     async def _read(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
-        """No rows, if there is no journal yet."""
+        """Gives no rows if there is no journal yet."""
         raise NotImplementedError
 
     async def _commit(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:
@@ -94,7 +94,7 @@ class SqlStore:
             raise self._refusal("write", error) from None
 
     async def end_lease(self) -> None:
-        """No claim needs it any more."""
+        """It is called when none of our claims needs the lease any more."""
         async with self._lease_lock:
             await self._end_lease()
 

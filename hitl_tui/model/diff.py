@@ -29,7 +29,7 @@ def _covers(field: str, change: Change) -> bool:
 
 
 def _walk(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[Change]:
-    if old == new and repr(old) == repr(new):  # to ==, true is 1
+    if old == new and repr(old) == repr(new):  # To `==` alone, true is the same as 1.
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:

@@ -67,8 +67,8 @@ class Draft(Model):
         if not isinstance(edited, dict):
             raise Refused("The state is a JSON object.")
         if removed := self.value.keys() - edited.keys():
-            way_on = "Set it to null, or leave it as it was."
-            raise Refused(f"{min(removed)} cannot be removed. {way_on}")
+            advice = "Set it to null, or leave it as it was."
+            raise Refused(f"{min(removed)} cannot be removed. {advice}")
         if self.fields and (unknown := edited.keys() - self.fields):
             raise Refused(f"The state has no field {min(unknown)}.")
         start = self.value

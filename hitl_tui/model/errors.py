@@ -1,4 +1,4 @@
-"""Refusals. A message names the cause; `render/hints.py` words the way on for each front end."""
+"""A refusal's message names its cause. `render/hints.py` adds what to do next, by its code."""
 
 from typing import Any, Literal
 

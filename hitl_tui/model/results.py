@@ -78,13 +78,13 @@ class ForkProposal(Plan):
 
 
 class Event(Model):
-    """Something that happened just now in a run. A note is the desk's own remark."""
+    """Something that happened just now in a run. A remark comes from the desk itself."""
 
-    kind: Literal["started", "ran", "token", "printed", "note"]
+    kind: Literal["started", "ran", "token", "printed", "remark"]
     text: str
 
 
-Detail = Literal["notes", "steps", "tokens"]  # Each level includes the ones before it.
+Detail = Literal["remarks", "steps", "tokens"]  # Each level includes the ones before it.
 Tell = Callable[[Event], None]
 
 
@@ -93,7 +93,7 @@ class Listener(NamedTuple):
     detail: Detail = "steps"
 
 
-NOBODY = Listener(lambda event: None, "notes")
+NOBODY = Listener(lambda event: None, "remarks")
 
 
 class Result(Model):

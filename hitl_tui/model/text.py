@@ -154,13 +154,9 @@ def age(since: datetime) -> str:
     return span((datetime.now(UTC) - since).total_seconds())
 
 
-def time_left(until: datetime) -> str:
-    return span((until - datetime.now(UTC)).total_seconds())
-
-
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def local_time(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+def local_time(moment: datetime, with_zone: bool = False) -> str:
+    return moment.astimezone().isoformat(" ", "seconds")[: None if with_zone else 19]

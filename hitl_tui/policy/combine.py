@@ -52,13 +52,9 @@ def _at(pause: Pause, rulings: Rulings, waited: float) -> Judgement:
     due = [ruling for ruling in unfilled if ruling.after <= max(waited, 0)]
     rejecting = [ruling.by for ruling in due if ruling.action == "reject"]
     rejecting += [f"{r.by}, which might reject it ({r.message})" for r in due if r.may_reject]
-    return Judgement(
-        decision=decision,
-        by=", ".join(dict.fromkeys(winner.by for winner in found)),
-        why="; ".join(dict.fromkeys(asking)),
-        filled=filled,
-        rejected_by=", ".join(dict.fromkeys(rejecting)),
-    )
+    by, rejected_by = (", ".join(dict.fromkeys(x)) for x in ([w.by for w in found], rejecting))
+    why = "; ".join(dict.fromkeys(asking))
+    return Judgement(decision=decision, by=by, why=why, filled=filled, rejected_by=rejected_by)
 
 
 def _sends(ruling: Ruling) -> tuple[object, ...]:

@@ -25,7 +25,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_SEPARATORS = ("&&", "||", "?", ":", ",")  # all that binds more loosely than a comparison
+_SEPARATORS = ("&&", "||", "?", ":", ",")  # These bind more loosely than a comparison.
 _ORDERS = {"<": lt, "<=": le, ">": gt, ">=": ge}
 _ARITHMETIC = {"+": add, "-": sub, "*": mul, "/": truediv}
 _COMPARISONS = (*_ORDERS, "==", "!=", "in")
@@ -33,11 +33,11 @@ _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,9})?")
 _TEXT = re.compile(r"""(["'])([^\\"']*)\1""")
 _ALWAYS_TEXT = ("graph", "node", "thread_id", "kind", "tool")
 _NAMES = {str: "a text", bool: "a boolean", list: "a list", dict: "a map", type(None): "null"}
-DOUBT = "in doubt: "  # begins the text of every error raised here
+AMBIGUOUS = "ambiguous: "  # The text of every error that is raised here begins with this.
 
 
-def _doubt(why: str) -> ValueError:
-    return ValueError(DOUBT + why)
+def _ambiguous(why: str) -> ValueError:
+    return ValueError(AMBIGUOUS + why)
 
 
 def strict(when: str, approves: bool) -> str:
@@ -48,7 +48,7 @@ def strict(when: str, approves: bool) -> str:
 
 def _rewritten(tokens: Iterator[str], approves: bool, end: str = "") -> str:
     done, left, operator = "", "", ""
-    terms = [""]  # of the operand being read: values at even places, and arithmetic signs between
+    terms = [""]  # The operand so far, as values with arithmetic signs between them.
 
     def so_far() -> str:
         operand = _arithmetic(terms)
@@ -63,7 +63,7 @@ def _rewritten(tokens: Iterator[str], approves: bool, end: str = "") -> str:
             left, operator, terms = so_far(), token, [""]
         elif token in _SEPARATORS:
             done, operator, terms = f"{done}{so_far()} {token} ", "", [""]
-        elif token in (*_ARITHMETIC, "%") and terms[-1].strip(" \t\n-"):  # else it negates
+        elif token in (*_ARITHMETIC, "%") and terms[-1].strip(" \t\n-"):  # Else it is a minus sign.
             terms += [token, ""]
         else:
             terms[-1] += token
@@ -71,7 +71,7 @@ def _rewritten(tokens: Iterator[str], approves: bool, end: str = "") -> str:
 
 
 def _arithmetic(terms: list[str]) -> str:
-    for signs in ("+-", "*/%"):  # the last of the weakest signs is the last to be worked out
+    for signs in ("+-", "*/%"):  # The last of the weakest signs is the last to be worked out.
         for place in range(len(terms) - 2, 0, -2):
             if (sign := terms[place]) in signs:
                 a, b = _arithmetic(terms[:place]), _arithmetic(terms[place + 1 :])
@@ -130,17 +130,17 @@ def _meaning(text: str) -> Decimal | datetime | None:
 
 def _compared(a: Any, compare: Callable[[Any, Any], Any], b: Any) -> bool:
     if _name_of(a) != _name_of(b):
-        raise _doubt(f"it compares {_name_of(a)} with {_name_of(b)}")
+        raise _ambiguous(f"it compares {_name_of(a)} with {_name_of(b)}")
     if any(isinstance(side, float) and math.isnan(side) for side in (a, b)):
-        raise _doubt("it compares NaN")
+        raise _ambiguous("it compares NaN")
     result = bool(compare(a, b))
     if isinstance(a, str) and None not in (meant := (_meaning(a), _meaning(b))):
-        with suppress(TypeError):  # a number and a time, or a time with a zone and one without
+        with suppress(TypeError):  # A number and a time cannot be compared, for example.
             if compare(*meant) != result:
                 way = "double()" if isinstance(meant[0], Decimal) else "timestamp()"
-                raise _doubt(f"it compares {brief(a)} and {brief(b)} as texts: use {way}")
+                raise _ambiguous(f"it compares {brief(a)} and {brief(b)} as texts: use {way}")
     elif isinstance(a, str) and compare is not eq and _have_unaligned_figures(a, b):
-        raise _doubt(f"it compares the figures in {brief(a)} and {brief(b)} as texts")
+        raise _ambiguous(f"it compares the figures in {brief(a)} and {brief(b)} as texts")
     return result
 
 
@@ -151,14 +151,14 @@ def _have_unaligned_figures(a: str, b: str) -> bool:
 
 
 def _calculated(a: Any, sign: str, b: Any) -> Any:
-    """CEL mixes no whole numbers with fractions, and takes 900 / 1000 for 0."""
+    """CEL refuses `2 * 0.5`, and gives 0 for `900 / 1000`, so we do the arithmetic."""
     kinds = {_name_of(a), _name_of(b)}
     are_numbers_as_texts = kinds == {"a text"} and _NUMBER.fullmatch(a) and _NUMBER.fullmatch(b)
     if len(kinds) > 1 or kinds == {"a boolean"} or are_numbers_as_texts:
-        raise _doubt(f"it works out {brief(a, 30)} {sign} {brief(b, 30)}: use double()")
+        raise _ambiguous(f"it works out {brief(a, 30)} {sign} {brief(b, 30)}: use double()")
     if sign == "/" and isinstance(a, int) and isinstance(b, int):
         if a % b:
-            raise _doubt(f"it would drop the remainder of {a} / {b}: use double()")
+            raise _ambiguous(f"it would drop the remainder of {a} / {b}: use double()")
         return a // b
     return _ARITHMETIC[sign](a, b)
 
@@ -178,7 +178,7 @@ def _is_equal(a: Any, b: Any, approves: bool) -> bool:
 
 def _is_among(item: Any, items: Any, approves: bool) -> bool:
     if not isinstance(items, list | dict):
-        raise _doubt(f"it looks for an item in {_name_of(items)}")
+        raise _ambiguous(f"it looks for an item in {_name_of(items)}")
     return any(other is not None and _is_equal(item, other, approves) for other in items)
 
 
@@ -198,7 +198,7 @@ class Comparisons:
         for negative in sorted(self._negatives) if result is True else ():
             self._lowered = negative
             if run() is True:
-                raise _doubt(f"{brief(negative)} is negative, and the rule sets no lower bound")
+                raise _ambiguous(f"{brief(negative)} is negative, and the rule sets no lower bound")
         return result
 
     def _is_ordered(self, a: Any, operator: str, b: Any, movable: list[bool], notes: bool) -> bool:

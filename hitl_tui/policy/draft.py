@@ -33,7 +33,7 @@ def _call_terms(pause: Pause) -> Iterator[str]:
     for call in described:
         path = *call.place, "description"
         yield f"{_field('value', path)} == {to_json(_at(value, path))}"
-    if described and (place := described[0].place):  # a further call could say something else
+    if described and (place := described[0].place):  # One more call could have another description.
         yield f"size({_field('value', place[:-1])}) == {len(calls)}"
     if isinstance(value, dict):
         yield from _field_terms("value", pause.form.other_fields(value))
@@ -44,17 +44,15 @@ def _state_terms(pause: Pause, state: State | None) -> Iterator[str]:
     if state is None or state.missing:
         raise Refused("No rule can cover this pause, because not all of its state can be read.")
     if any(task.key in state.inputs for task in pause.stored.tasks):
-        raise Refused(
-            "No rule can cover this pause: its node gets its own input, from a Send or the start"
-            " of the run, and rules see only the state."
-        )
+        why = "its node has an input of its own, as from a Send, and rules see only the state"
+        raise Refused(f"No rule can cover this pause: {why}.")
     return _terms("state", state.values)
 
 
 def _terms(name: str, value: Any) -> Iterator[str]:
     if isinstance(value, dict) and value:
         yield from _field_terms(name, value)
-        yield f"size({name}) == {len(value)}"  # so that a request with a further field is left
+        yield f"size({name}) == {len(value)}"  # A request with one more field must not match.
     else:
         yield f"{name} == {to_json(value)}"
 

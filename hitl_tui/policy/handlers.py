@@ -59,14 +59,9 @@ async def consult(handler: Handler, name: str, pause: Pause, seconds: float) -> 
     if isinstance(given, Decision) and given.verb != "retry":
         for field in (name for name in FOR_PEOPLE if getattr(given, name)):
             return Ruling(action="ask", by=by, message=f"it set {field}, which only a person may")
-        return Ruling(
-            action="reject" if given.verb == "reject" else "approve",
-            by=by,
-            message=given.message,
-            value=[given.value] if given.has_value else [],
-            update=given.update,
-            stop=given.stop,
-        )
+        fields = given.model_dump(include={"message", "update", "stop"})
+        fields["value"] = [given.value] if given.has_value else []
+        return Ruling(action="reject" if given.verb == "reject" else "approve", by=by, **fields)
     if given is None or isinstance(given, Ruling):
         return given and given.but(by=by)
     return no_answer(by, f"it returned {given!r}, not approve() or reject()")

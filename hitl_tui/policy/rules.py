@@ -9,7 +9,7 @@ from typing import Any
 import cel
 
 from hitl_tui.model import Pause, Refused, Ruling, Rulings, State
-from hitl_tui.policy.comparisons import DOUBT, Comparisons, strict
+from hitl_tui.policy.comparisons import AMBIGUOUS, Comparisons, strict
 from hitl_tui.policy.handlers import no_answer
 from hitl_tui.settings import RuleSettings
 
@@ -37,13 +37,9 @@ class Rule:
                 raise Refused(f"{place}when has no function {name}.")
         self.reads_state = "state" in self.program.variables()
         self.program = cel.compile(strict(settings.when, settings.action == "approve"))
-        self.ruling = Ruling(
-            action=settings.action,
-            by=f"rule: {settings.name}",
-            message=settings.message,
-            value=[] if settings.value is None else [settings.value],
-            after=settings.after,
-        )
+        fields = settings.model_dump(include={"action", "message", "after"})
+        fields["value"] = [] if settings.value is None else [settings.value]
+        self.ruling = Ruling(by=f"rule: {settings.name}", **fields)
 
 
 def _is_built_in(function: str) -> bool:
@@ -67,30 +63,28 @@ class Rules:
         self.can_reject = any(rule.ruling.action == "reject" for rule in self.rules)
 
     def inside(self, path: str, folder: str) -> bool:
-        """After following `..` and symlinks. Relative paths start where graphs run."""
+        """Whether a path is in a folder, after following `..` and links. Both start at the root."""
         found, limit = ((self.root / Path(p).expanduser()).resolve() for p in (path, folder))
         return found.is_relative_to(limit)
 
     def rulings(
-        self, pause: Pause, state: State | None, doubts: list[str] | None = None
+        self, pause: Pause, state: State | None, skipped: list[str] | None = None
     ) -> Rulings:
         """Those that apply, for each call; or for the pause, if it proposes no calls.
 
-        `doubts` is told of each approve rule that was passed over for a value's type or sign.
+        `skipped` is told of each approve rule that was passed over for a value's type or sign.
         """
-        variables: dict[str, Any] = {
-            "graph": pause.graph or "",
-            "node": pause.node or "",
-            "kind": pause.kind,
-        }
-        variables |= {"thread_id": pause.thread_id, "value": pause.value}
+        variables: dict[str, Any] = {"graph": pause.graph or "", "node": pause.node or ""}
+        variables |= {"kind": pause.kind, "thread_id": pause.thread_id, "value": pause.value}
         variables |= {"state": state.values if state else {}}
         blind = next(iter(state.missing.values()), None) if state else None
         subjects = [(call.name, call.args) for call in pause.form.calls] or [("", {})]
-        doubts = [] if doubts is None else doubts
-        return [self._apply(variables | {"tool": t, "args": a}, blind, doubts) for t, a in subjects]
+        skipped = [] if skipped is None else skipped
+        return [
+            self._apply(variables | {"tool": t, "args": a}, blind, skipped) for t, a in subjects
+        ]
 
-    def _apply(self, variables: Any, blind: str | None, doubts: list[str]) -> list[Ruling]:
+    def _apply(self, variables: Any, blind: str | None, skipped: list[str]) -> list[Ruling]:
         found, comparisons = [], Comparisons()
         context = cel.Context(variables, {"inside": self.inside, **comparisons.functions})
         for rule in self.rules:
@@ -101,7 +95,7 @@ class Rules:
                 if matches is True:
                     found.append(rule.ruling)
                 elif matches is not False:
-                    raise TypeError(f"{DOUBT}when is neither true nor false")
+                    raise TypeError(f"{AMBIGUOUS}when is neither true nor false")
             except Exception as error:
                 cause, is_about_type = _cause_of(error)
                 by, message = rule.ruling.by, f"it cannot be evaluated: {cause}"
@@ -110,7 +104,7 @@ class Rules:
                     may_reject = is_about_type and is_due
                     found.append(no_answer(by, message).but(may_reject=may_reject))
                 elif is_about_type:
-                    doubts.append(f"{by}: {message}")
+                    skipped.append(f"{by}: {message}")
         return found
 
 
@@ -119,6 +113,6 @@ def _cause_of(error: Exception) -> tuple[str, bool]:
     text = str(error)
     if isinstance(error, KeyError):
         return f"there is no {text}", False
-    if DOUBT in text:
-        return text.partition(DOUBT)[2].partition(". ")[0], True
+    if AMBIGUOUS in text:
+        return text.partition(AMBIGUOUS)[2].partition(". ")[0], True
     return text.partition(". ")[0], text.startswith(("Function 'double'", "Function 'timestamp'"))

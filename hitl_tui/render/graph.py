@@ -10,7 +10,7 @@ from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import KINDS, Line, node_names
 
 Edge = tuple[str, str, bool]
-MOST_EDGES = 40  # beyond this a drawing takes seconds, and no longer helps
+MOST_EDGES = 40  # A larger drawing takes seconds, and no longer helps.
 
 
 def path_taken(history: list[Checkpoint], head: str) -> list[str]:

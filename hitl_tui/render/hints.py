@@ -1,4 +1,4 @@
-"""The way on after a refusal, in each front end's own words."""
+"""What to do next after a refusal, in each front end's own words."""
 
 from hitl_tui.model import Code
 

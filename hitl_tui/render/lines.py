@@ -11,7 +11,7 @@ from rich.text import Text
 from hitl_tui.model import Kind
 from hitl_tui.model.text import one_line, visible
 
-CHUNK = 4000  # a longer line is wrapped piece by piece
+CHUNK = 4000  # A longer line is wrapped piece by piece.
 SHORT = {"__start__": "start", "__end__": "end"}
 # A sign and a colour, since colour alone is not enough.
 KINDS: dict[Kind, tuple[str, str]] = {
@@ -25,8 +25,8 @@ KINDS: dict[Kind, tuple[str, str]] = {
 
 class Line(NamedTuple):
     body: Text
-    lead: Text = Text()  # stands before the first row
-    gutter: Text = Text()  # stands before every row, so that data cannot pass for a heading
+    lead: Text = Text()  # It is put before the first row.
+    gutter: Text = Text()  # It is put before every row, so that data cannot pass for a heading.
 
 
 BLANK = Line(Text())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from hitl_tui.model import Code, Entry, Result
-from hitl_tui.model.text import one_line
+from hitl_tui.model.text import local_time, one_line
 from hitl_tui.render.hints import with_hint
 from hitl_tui.render.lines import Line, facts, heading, indented, node_names, say
 from hitl_tui.render.values import code, outline
@@ -31,17 +31,17 @@ def outcome_text(outcome: str | None, words: str | None = None) -> Text:
 
 
 def result_line(result: Result) -> Text:
-    words = WORDS.get(result.outcome, result.outcome)
-    if result.outcome == "paused" and result.pauses:
-        is_question = result.pauses[0].kind == "question"
-        words = "asks" if is_question else "paused"
-    text = Text.assemble(outcome_text(result.outcome, words))
-    if result.outcome == "paused" and result.pauses:
-        text.append(f": {one_line(result.pauses[0].summary, 60)}")
-    if result.ran:
-        ran = node_names(result.ran if len(result.ran) < 12 else ["…", *result.ran[-10:]], " → ")
-        text.append(f"  ran {ran}", "dim")
-    return text
+    pause = result.pauses[0] if result.pauses and result.outcome == "paused" else None
+    if pause and pause.kind == "failed":  # Another node of the thread had failed earlier.
+        error = one_line(f"{pause.stored.where}: {pause.error}", 60)
+        text = Text.assemble(outcome_text("failed", f"failed at {error}"))
+    elif pause:
+        words = "asks" if pause.kind == "question" else "paused"
+        text = Text.assemble(outcome_text("paused", words), f": {one_line(pause.summary, 60)}")
+    else:
+        text = Text.assemble(outcome_text(result.outcome, WORDS.get(result.outcome)))
+    ran = node_names(result.ran if len(result.ran) < 12 else ["…", *result.ran[-10:]], " → ")
+    return text.append(f"  ran {ran}" if ran else "", "dim")
 
 
 def result_lines(result: Result, hints: dict[Code, str]) -> Iterator[Line]:
@@ -56,16 +56,9 @@ def entry_lines(entry: Entry) -> Iterator[Line]:
     yield Line(outcome_text(entry.outcome))
     if entry.detail:
         yield from say(entry.detail)
-    named = {
-        "decision": entry.decision,
-        "by": entry.by,
-        "at": entry.at.astimezone().isoformat(" ", "seconds"),
-        "thread": entry.thread_id,
-        "node": entry.node,
-        "message": entry.message,
-        "ran": ", ".join(entry.ran),
-    }
-    yield from facts(named)
+    named = {"decision": entry.decision, "by": entry.by, "at": local_time(entry.at, True)}
+    about = {"thread": entry.thread_id, "node": entry.node, "message": entry.message}
+    yield from facts({**named, **about, "ran": ", ".join(entry.ran)})
     if entry.sealed:
         yield from heading("The rest is encrypted, and needs its graph's serializer.", "yellow")
         return

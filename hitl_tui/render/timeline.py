@@ -6,7 +6,7 @@ from typing import Any
 from rich.text import Text
 
 from hitl_tui.model import Checkpoint, Entry
-from hitl_tui.model.text import one_line
+from hitl_tui.model.text import local_time, one_line
 from hitl_tui.render.lines import Line, facts, heading, node_names, say
 from hitl_tui.render.results import outcome_text
 from hitl_tui.render.values import outline
@@ -24,7 +24,7 @@ class Timeline:
         while checkpoint and checkpoint.checkpoint_id not in self._live:
             self._live.add(checkpoint.checkpoint_id)
             checkpoint = self.parent(checkpoint)
-        self._branches: set[str] = set()  # those that do not follow the one listed before them
+        self._branches: set[str] = set()  # Checkpoints whose parent is not the row above.
         last = None
         for checkpoint in history:
             if not checkpoint.ns:
@@ -44,13 +44,9 @@ class Timeline:
     def row(self, checkpoint: Checkpoint) -> Text:
         id, parent = checkpoint.checkpoint_id, self.parent(checkpoint)
         is_live, depth = id in self._live, checkpoint.ns.count("|") + bool(checkpoint.ns)
-        text = Text.assemble(
-            ("│ " * depth, "dim"),
-            ("●" if is_live else "○", "blue"),
-            (f"{checkpoint.step:>3} ", "dim"),
-            one_line(node_names(checkpoint.ran) or checkpoint.source, 24),
-            style="" if is_live else "dim",
-        )
+        text = Text(style="" if is_live else "dim").append("│ " * depth, "dim")
+        text.append("●" if is_live else "○", "blue").append(f"{checkpoint.step:>3} ", "dim")
+        text.append(one_line(node_names(checkpoint.ran) or checkpoint.source, 24))
         if id in self._branches and parent:
             text.append(f"  ↳ from step {parent.step}", "magenta")
         if checkpoint.errors or checkpoint.problem:
@@ -62,10 +58,10 @@ class Timeline:
         return text
 
     def facts(self, checkpoint: Checkpoint, inputs: dict[str, Any]) -> Iterator[Line]:
-        named = {
-            "ran": ", ".join(checkpoint.ran) or f"nothing ({checkpoint.source})",
+        named = {"ran": ", ".join(checkpoint.ran) or f"nothing ({checkpoint.source})"}
+        named |= {
             "next": ", ".join(checkpoint.next) or "nothing",
-            "at": checkpoint.created_at.astimezone().isoformat(" ", "seconds"),
+            "at": local_time(checkpoint.created_at, True),
         }
         if checkpoint.checkpoint_id not in self._live:
             named["branch"] = "abandoned by a fork"

@@ -14,17 +14,9 @@ from typing import Any, NamedTuple
 
 from hitl_tui.checkpoints.decode import plain, unpack
 from hitl_tui.model import Pause, Refused, Ruling, Tell
+from hitl_tui.runners import protocol
 from hitl_tui.runners.client import Child
-from hitl_tui.runners.protocol import (
-    Abilities,
-    GraphInfo,
-    GraphSpec,
-    Job,
-    Prepared,
-    Project,
-    Report,
-    Runner,
-)
+from hitl_tui.runners.protocol import Abilities, GraphInfo, Job, Prepared, Report
 from hitl_tui.settings import Settings
 
 LOAD_SECONDS = 120
@@ -56,7 +48,7 @@ AG_UI = Program(
 )
 
 
-class ChildRunner(Runner):
+class ChildRunner(protocol.Runner):
     """Starts its child on first use, and again after a crash or a reload."""
 
     def __init__(
@@ -68,20 +60,22 @@ class ChildRunner(Runner):
         self._child: Child | None = None
         self._hello: asyncio.Future[Any] | None = None
         self._started_with: object = None
-        self._has_worked = False  # a child that cannot even start is not started over and over
+        self._has_worked = False  # A child that cannot even start is not restarted over and over.
         self._users: Counter[Child] = Counter()
         self._running: dict[str, Child] = {}
         self._loading = asyncio.Lock()
 
-    def _setup(self) -> tuple[list[str], dict[str, str], Project]:
+    def _setup(self) -> tuple[list[str], dict[str, str], protocol.Project]:
         settings = self.settings
         graphs = {name: settings.graphs[name] for name in settings.graph_names}
-        project = Project(
+        project = protocol.Project(
             root=str(settings.root),
             db=self._address,
             driver=self._driver,
             graph_class=self._program.graph_class,
-            graphs={name: GraphSpec(**dict(g), secrets=g.secrets) for name, g in graphs.items()},
+            graphs={
+                name: protocol.GraphSpec(**dict(g), secrets=g.secrets) for name, g in graphs.items()
+            },
             **settings.project.model_dump(include={"dependencies", "store", "checkpointer"}),
         )
         return self._program.command(settings), settings.runner_environment(), project
@@ -123,7 +117,7 @@ class ChildRunner(Runner):
             return False
         try:
             return bool(await self._child.call("has_code_changed"))
-        except Refused:  # it has died, and the next one will load whatever is there by then
+        except Refused:  # It has died, and the next child will load the current code.
             return self._has_worked
 
     async def load(self, graph: str) -> GraphInfo:
@@ -160,8 +154,8 @@ class ChildRunner(Runner):
     async def input_schema(self, graph: str) -> Any:
         return await self._ask("input_schema", graph=graph)
 
-    async def source(self, graph: str, where: str) -> str:
-        return await self._ask("source", graph=graph, where=where) or ""
+    async def code_of(self, graph: str, where: str) -> str:
+        return await self._ask("code_of", graph=graph, where=where) or ""
 
     async def test_guards(self) -> None:
         await self._ask("test_guards")

@@ -29,7 +29,7 @@ class Child:
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count(1)
         self._calls: dict[int, tuple[asyncio.Future[Any], Tell | None]] = {}
-        self._writer = ThreadPoolExecutor(1)  # a full pipe must not block the screen
+        self._writer = ThreadPoolExecutor(1)  # A full pipe must not block the screen.
         self._unsent = bytearray()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by the reader)
         self.ended: str | None = None
@@ -44,7 +44,7 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
                 start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # For Windows.
             )
         except OSError as error:
             self._errors.close()
@@ -79,7 +79,7 @@ class Child:
 
     def _write(self, lines: bytearray | None) -> None:
         assert self.process.stdin
-        with suppress(OSError, ValueError):  # the reader reports a child that has gone
+        with suppress(OSError, ValueError):  # If the child has gone, `_read` reports it.
             if lines is None:
                 self.process.stdin.close()
             else:
@@ -88,7 +88,7 @@ class Child:
 
     def _read(self) -> None:
         assert self.process.stdout
-        with self.process.stdout, self._errors, suppress(RuntimeError):  # if our loop has closed
+        with self.process.stdout, self._errors, suppress(RuntimeError):  # Our loop may be closed.
             for line in self.process.stdout:
                 if line.startswith(b'{"id"') and line.endswith(b"\n"):
                     self._loop.call_soon_threadsafe(self._receive, json.loads(line))

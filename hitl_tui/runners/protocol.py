@@ -62,7 +62,7 @@ class Job(Model):
     shown: list[Shown] = []
     is_gate: bool = False  # `Convention` explains these two.
     repeats_payload: bool = False
-    detail: Detail = "notes"
+    detail: Detail = "remarks"
 
 
 class Ending(Model):
@@ -111,12 +111,13 @@ class Runner(Protocol):
 
     async def input_schema(self, graph: str) -> Any: ...
 
-    async def source(self, graph: str, where: str) -> str:
+    async def code_of(self, graph: str, where: str) -> str:
         """The code of a node."""
         return ""
 
     async def test_guards(self) -> None:
-        return None
+        """Refuses if the guards do not work with the project's LangGraph."""
+        return
 
     async def check_needs(self, graph: str) -> None:
         """Refuses if resuming the application's threads would lack a store or a context."""
@@ -135,7 +136,7 @@ class Runner(Protocol):
 
 
 class RemoteRunner(Runner, Protocol):
-    """One that has graphs of its own, in place of those in the settings."""
+    """A runner that has graphs of its own, in place of those in the settings."""
 
     async def graph_names(self) -> list[str]: ...
 

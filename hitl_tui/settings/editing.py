@@ -43,10 +43,10 @@ def _editing(path: Path) -> Iterator[Any]:
         document = tomlkit.parse(read_text(path) if path.exists() else "")
         yield document
         file = path.resolve()
-        draft = file.with_name(f".{file.name}.{os.getpid()}")
-        draft.touch(file.stat().st_mode & 0o777 if file.exists() else 0o666)
+        temporary = file.with_name(f".{file.name}.{os.getpid()}")
+        temporary.touch(file.stat().st_mode & 0o777 if file.exists() else 0o666)
         ending = "\r\n" if file.exists() and b"\r\n" in file.read_bytes() else "\n"
-        draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline=ending)
-        draft.replace(file)
+        temporary.write_text(tomlkit.dumps(document), encoding="utf-8", newline=ending)
+        temporary.replace(file)
     except (OSError, ValueError) as error:
         raise Refused(f"Cannot update {path}: {error}") from None

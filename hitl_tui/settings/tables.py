@@ -96,11 +96,11 @@ class Settings(OwnFile):
     """Everything in one place. `db` is as it was typed, or is the server. Specs start at `root`."""
 
     root: Path
-    file: Path  # the hitl.toml that is read, or would be written
+    file: Path  # The hitl.toml that is read, or would be written.
     db_folder: Path  # Where a relative `db` starts.
     project: ServerFile = Field(default_factory=ServerFile)
     read_only: bool = False
-    stamps: dict[str, object] = Field(repr=False)  # of the files, from just before they were read
+    stamps: dict[str, object] = Field(repr=False)  # Each file's size and time, when it was read.
     read_again: Callable[[], "Settings"] = Field(repr=False)
 
     @property
@@ -115,7 +115,7 @@ class Settings(OwnFile):
     def who(self) -> str:
         try:
             return self.operator or getpass.getuser()
-        except (KeyError, OSError):  # as in a container, whose user has no name
+        except (KeyError, OSError):  # In a container, the user may have no name.
             return "unnamed user"
 
     def environment(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from hitl_tui.ui.deciding import propose, review
 from hitl_tui.ui.dialogs import Edit, confirm
 from hitl_tui.ui.editor import Editing
 from hitl_tui.ui.request import Request
-from hitl_tui.ui.session import draft_key, session_of
+from hitl_tui.ui.session import session_of, unsent_key
 
 
 async def always_approve(app: App[Any], request: Request) -> None:
@@ -36,7 +36,7 @@ async def always_approve(app: App[Any], request: Request) -> None:
             raise Refused("This rule does not match the pause.")
         return "Remove a term to make it wider."
 
-    editing = Editing("Approve when", draft_key(pause, "rule"), draft, check, str, True, True)
+    editing = Editing("Approve when", unsent_key(pause, "rule"), draft, check, str, True, True)
     for when in map(joined, await app.push_screen_wait(Edit("Always approve", editing)) or ()):
         matched = await desk.matched_by(when, session.inbox.pauses())
         waiting = count(len(matched), "waiting pause")

@@ -24,18 +24,17 @@ from hitl_tui.render.lines import say
 from hitl_tui.ui import keys, status, terminal, themes
 from hitl_tui.ui.always import review_backlog
 from hitl_tui.ui.bars import Bar, TabBar
+from hitl_tui.ui.browsing import LogView, ThreadsView
 from hitl_tui.ui.dialogs import Choose, choose, confirm
 from hitl_tui.ui.history import HistoryScreen
 from hitl_tui.ui.inbox_view import InboxView
-from hitl_tui.ui.log_view import LogView
 from hitl_tui.ui.new_run import NewRun
 from hitl_tui.ui.runs_view import RunsView, activity_line
 from hitl_tui.ui.session import READ_ONLY, Session
-from hitl_tui.ui.threads_view import ThreadsView
 from hitl_tui.ui.typeahead import Typeahead
 
 VIEWS = (InboxView, ThreadsView, LogView, RunsView)
-HUNG_UP = 130  # the exit status, as when a signal ends a command
+HUNG_UP = 130  # This is the exit status of a command that a signal has ended.
 Beside = Callable[[Desk], Awaitable[None]]
 
 
@@ -127,7 +126,7 @@ class HitlApp(App[None]):
             terminal.discard_output()
             self.exit()
         elif self.is_running:
-            self.views[self.view].rows.repaint()  # the ages
+            self.views[self.view].rows.repaint()  # The ages have moved on.
             self._draw_bars()
 
     def _draw_bars(self) -> None:
@@ -160,9 +159,9 @@ class HitlApp(App[None]):
     def _show_ending(self, activity: Activity) -> None:
         for pause, result in activity.results:
             if pause and result.ok:
-                self.session.forget_drafts(pause)
+                self.session.forget_unsent(pause)
             elif result.outcome != "refused":
-                self.session.drafts.pop((activity.title, "input json"), None)
+                self.session.unsent.pop((activity.title, "input json"), None)
         where = one_line(activity.thread_id or activity.title, 20)
         self._show_status(Text.assemble((f"{where}  ", "dim"), activity_line(activity)))
         result, title = activity.results[0][1], one_line(activity.title, 50)
@@ -252,7 +251,7 @@ class HitlApp(App[None]):
             text = f"{count(unsent, 'decision')} not sent yet. Runs in flight finish either way."
             choices = [
                 ("s", "Send, then quit"),
-                ("d", "Take back, then quit: the pauses stay waiting"),
+                ("d", "Take back, then quit: the pauses go on waiting"),
             ]
             key = await choose(self, "Quit", lambda: say(text), choices)
             if key != "d":
@@ -269,7 +268,7 @@ class HitlApp(App[None]):
 async def run_app(desk: Desk, beside: Beside | None) -> int | None:
     app = HitlApp(desk, beside)
     outbox = app.session.outbox
-    print("\x1b[22;2t", end="", flush=True)  # the terminal keeps its title for us
+    print("\x1b[22;2t", end="", flush=True)  # This asks the terminal to save its title.
     try:
         await app.run_async()
     finally:
@@ -277,7 +276,7 @@ async def run_app(desk: Desk, beside: Beside | None) -> int | None:
             terminal.discard_output()
         left = {a.id for a in outbox.activities("running")}
         left |= {a.id for a in outbox.activities("waiting") if not a.sends_at}
-        with suppress(OSError):  # the terminal may be gone
+        with suppress(OSError):  # The terminal may be gone.
             print("\x1b[23;2t", end="", flush=True)
             if left:
                 print(f"Waiting for {count(len(left), 'run')} to finish…", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Small widgets of a line or two."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rich.console import Group
@@ -37,10 +38,9 @@ class Bar(Drawn):
 
 
 class TabBar(Bar):
+    @dataclass
     class Chosen(Message):
-        def __init__(self, index: int) -> None:
-            super().__init__()
-            self.index = index
+        index: int
 
     _ends: Sequence[int] = ()
 
@@ -62,7 +62,7 @@ class TabBar(Bar):
 
 class Note(Static):
     def show(self, text: Text) -> None:
-        self.update(Group(text))  # bare, its colours would be read as CSS names, not the theme's
+        self.update(Group(text))  # Without the Group, colours are read as CSS names.
 
 
 class Search(Input):

@@ -22,7 +22,7 @@ from hitl_tui.ui.request import Request
 from hitl_tui.ui.sends import Sends
 from hitl_tui.ui.session import session_of
 
-SETTLE_SECONDS = 0.06  # while the cursor flies past, nothing is read from the database
+SETTLE_SECONDS = 0.06  # Nothing is read from the database until the cursor rests this long.
 
 
 class Detail(Frame):
@@ -30,10 +30,10 @@ class Detail(Frame):
         super().__init__()
         self.request: Request | None = None
         self.shows_evidence = False
-        self._reading: object = None  # all that the text on screen was made from
-        self._showing: tuple[Request, str] | None = None  # whose text is there, and in which tab
+        self._reading: object = None  # All that the text on screen was made from.
+        self._showing: tuple[Request, str] | None = None  # The request and tab on screen.
         self._state_on_show: State | None = None
-        self._path: list[str] | None = None  # kept, so that turning the tabs reads nothing again
+        self._path: list[str] | None = None  # The nodes that ran, so that tabs can share them.
         self.trail, self.panes = Bar(), Panes(("Request", "State", "Messages", "Graph", "Raw"))
         self.sends = Sends()
 
@@ -79,7 +79,7 @@ class Detail(Frame):
         if panes.tab == "Request":
             panes.page.show_parts(request.parts, keep_place=is_same)
         elif panes.tab == "Raw":
-            panes.show(lambda: self._raw(request.pause), keep_place=is_same)
+            panes.page.show(lambda: self._raw(request.pause), keep_place=is_same)
         elif not is_same:
             self._state_on_show = None
             panes.show_note("Reading…")
@@ -97,7 +97,7 @@ class Detail(Frame):
                 panes.page.show_parts([*request.parts, *more], keep_place=True)
             elif tab in ("State", "Messages"):
                 state = await request.read_state()
-                if state is not self._state_on_show:  # or the operator would lose their place
+                if state is not self._state_on_show:  # Redrawing would lose the scroll position.
                     self._state_on_show = state
                     panes.show_state(state, request.inputs)
             if self._path is None or tab == "Graph":
@@ -106,7 +106,7 @@ class Detail(Frame):
                 self._path = graph.path_taken(history, pause.stored.head)
                 self.trail.show(graph.trail(pause, self._path))
             if tab == "Graph":
-                panes.show(await self._drawing(pause, self._path), keep_place=True)
+                panes.page.show(await self._drawing(pause, self._path), keep_place=True)
         except Refused as error:
             if tab == "Graph":
                 panes.show_note(str(error))
@@ -131,9 +131,6 @@ class Detail(Frame):
             yield from heading("Response schema")
             yield from code(to_json(pause.stored.response_schema, indent=2), "json")
         yield from heading("Thread")
-        facts = {
-            "id": pause.thread_id,
-            "checkpoint": pause.stored.checkpoint_id,
-            "next": pause.next,
-        }
+        stored = pause.stored
+        facts = {"id": pause.thread_id, "checkpoint": stored.checkpoint_id, "next": pause.next}
         yield from outline(facts | pause.stored.metadata)

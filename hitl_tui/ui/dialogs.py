@@ -19,7 +19,7 @@ from hitl_tui.render.lines import Line, Lines, wrap
 from hitl_tui.ui.bars import Note
 from hitl_tui.ui.editor import Editing, Editor
 from hitl_tui.ui.page import Page, Part
-from hitl_tui.ui.session import DraftKey, session_of
+from hitl_tui.ui.session import UnsentKey, session_of
 
 T = TypeVar("T")
 Preview = Callable[[Decision], Plan]
@@ -43,11 +43,14 @@ class Dialog(ModalScreen[T | None], Generic[T]):
         yield Footer(compact=True, show_command_palette=False)
 
     def finish(self, result: T | None) -> None:
-        if self.is_current and self.app.screen is self:  # a repeated key comes too late
+        # Else a repeated key has closed it already.
+        if self.is_current and self.app.screen is self:
             self.dismiss(result)
 
     def action_leave(self) -> None:
         self.finish(None)
+
+    on_editor_closed = action_leave
 
 
 def fit(page: Page, lines: Iterable[Line], app: App[Any], rows_below: int) -> None:
@@ -65,7 +68,7 @@ def choice_line(key: str, label: str) -> Text:
 
 
 class Choose(Dialog[str]):
-    """Something to read, and a key for each way on. It gives the key."""
+    """A text, and a key for each choice. Its result is the key that was pressed."""
 
     def __init__(self, title: str, lines: Lines, choices: Sequence[tuple[str, str]] = ()) -> None:
         super().__init__(title)
@@ -97,7 +100,7 @@ class Reject(Dialog[tuple[Decision, bool, str]]):
         Binding("ctrl+t", "stop", "Stop the thread instead", priority=True),
     ]
 
-    def __init__(self, title: str, key: DraftKey, plan: Preview | None, takes_value: bool) -> None:
+    def __init__(self, title: str, key: UnsentKey, plan: Preview | None, takes_value: bool) -> None:
         super().__init__(title)
         self.key, self.plan, self.takes_value = key, plan, takes_value
         self.decision, self._shown = Decision(verb="reject"), ""
@@ -108,16 +111,16 @@ class Reject(Dialog[tuple[Decision, bool, str]]):
         return self.input, self.preview
 
     def on_mount(self) -> None:
-        self.input.value = session_of(self).drafts.get(self.key, "")
+        self.input.value = session_of(self).unsent.get(self.key, "")
         self.input.action_end()
         self.on_input_changed()
 
     def on_input_changed(self) -> None:
-        drafts, message = session_of(self).drafts, self.input.value
-        drafts[self.key] = message
+        unsent, message = session_of(self).unsent, self.input.value
+        unsent[self.key] = message
         self.decision, self._shown = self.decision.but(message=message), ""
         if not message:
-            del drafts[self.key]
+            del unsent[self.key]
         if self.plan is None:
             return self.preview.show(Text("Next you will see what each pause is sent.", "dim"))
         try:
@@ -156,9 +159,6 @@ class Edit(Dialog[list[Any]]):
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
         self.finish([event.value])
-
-    def on_editor_closed(self) -> None:
-        self.finish(None)
 
 
 async def choose(app: App[Any], title: str, lines: Lines, keys: Sequence[tuple[str, str]]) -> Any:

@@ -23,7 +23,7 @@ class Drawn(Widget):
 
     def repaint(self) -> None:
         width, height = self.scrollable_content_region.size
-        if not (width and height):  # hidden; Textual would bring its cached lines back with it
+        if not (width and height):  # It is hidden, and Textual would keep its old lines.
             self._painted.clear()
             self.refresh()
         for y in range(height):
@@ -31,7 +31,7 @@ class Drawn(Widget):
                 self.refresh(Region(0, y, width, 1))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._base = self.rich_style  # too slow to work out for each line
+        self._base = self.rich_style  # This is too slow to work out for each line.
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:

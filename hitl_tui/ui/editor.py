@@ -21,9 +21,9 @@ from hitl_tui.model.diff import ABSENT, changes
 from hitl_tui.model.drafts import Blank, Draft, first_blank
 from hitl_tui.model.text import brief, check_value, one_line, parse_json, to_json, visible
 from hitl_tui.ui.bars import Note
-from hitl_tui.ui.session import DraftKey, session_of
+from hitl_tui.ui.session import UnsentKey, session_of
 
-MOST_INLINE = 100_000  # beyond this each key takes a noticeable time
+MOST_INLINE = 100_000  # With more characters than this, each key takes a noticeable time.
 
 _STYLES = {"json.label": "cyan", "string": "green"}
 _STYLES |= dict.fromkeys(("number", "boolean", "json.null"), "magenta")
@@ -33,20 +33,20 @@ COLOURS = TextAreaTheme("hitl", syntax_styles={k: Style.parse(v) for k, v in _ST
 @dataclass
 class Editing:
     title: str
-    key: DraftKey  # where its draft is kept
+    key: UnsentKey  # Unsent text is kept under this key.
     start: Draft
     # Raises Refused with the reason, or returns a note on what would be sent.
     check: Callable[[Any], str] = lambda value: ""
     from_text: Callable[[str], Any] | None = None
     as_text: bool = False
-    text_only: bool = False  # then `start` is the text
-    may_be_empty: bool = False  # whether no text at all is an answer
+    text_only: bool = False  # If true, `start` is plain text, and JSON is not offered.
+    may_be_empty: bool = False  # True if an empty text is a valid answer.
     can_remember: bool = False
 
 
 class Typed(NamedTuple):
     text: str
-    began_as: str  # what the editor held before the operator typed
+    began_as: str  # What the editor held before the operator typed.
 
 
 def problem_of(error: Exception) -> str:
@@ -59,12 +59,11 @@ def _has_hidden(text: str) -> bool:
 
 
 class Area(TextArea):
+    @dataclass
     class PastedHidden(Message):
         """Plain text was pasted that holds control or invisible characters."""
 
-        def __init__(self, whole: str) -> None:
-            super().__init__()
-            self.whole = whole  # all of the text, with the pasted part in its place
+        whole: str  # All of the text, with the pasted part in its place.
 
     def on_paste(self, event: events.Paste) -> None:
         """Runs before TextArea inserts the text. In JSON an escape stands for the character."""
@@ -87,10 +86,11 @@ class Editor(Vertical):
         Binding("ctrl+o", "external", "$EDITOR", id="external_editor"),
     ]
 
+    @dataclass
     class Sent(Message):
-        def __init__(self, editing: Editing, value: Any, remember: bool) -> None:
-            super().__init__()
-            self.editing, self.value, self.remember = editing, value, remember
+        editing: Editing
+        value: Any
+        remember: bool
 
     class Closed(Message):
         pass
@@ -109,14 +109,14 @@ class Editor(Vertical):
         self.area.cursor_blink = False
         self.area.register_theme(COLOURS)
         self.area.theme = COLOURS.name
-        drafts, as_text = session_of(self).drafts, self.editing.as_text
+        unsent, as_text = session_of(self).unsent, self.editing.as_text
         # In whichever form it was left.
-        if self._key(not as_text) in drafts and self._key(as_text) not in drafts:
+        if self._key(not as_text) in unsent and self._key(as_text) not in unsent:
             as_text = not as_text
         self._open(as_text)
         self.screen.set_focus(self.area)
 
-    def _key(self, as_text: bool) -> DraftKey:
+    def _key(self, as_text: bool) -> UnsentKey:
         return *self.editing.key[:-1], f"{self.editing.key[-1]} {'text' if as_text else 'json'}"
 
     def _start_text(self) -> str:
@@ -126,7 +126,7 @@ class Editor(Vertical):
 
     def _open(self, as_text: bool) -> None:
         self._switch(as_text)
-        draft = session_of(self).drafts.get(self._key(as_text))
+        draft = session_of(self).unsent.get(self._key(as_text))
         self._load(draft.text if draft else self._untouched)
         if draft and draft.began_as != self._untouched:
             # The draft holds values of the old request that the operator never chose.
@@ -144,7 +144,7 @@ class Editor(Vertical):
         self._untouched = self._start_text()
 
     def _select_blank(self) -> None:
-        """So that typing replaces it."""
+        """Selects the first blank, so that typing replaces it."""
         if not self.as_text and (found := first_blank(self.area.text)):
             place = cast(Document, self.area.document).get_location_from_index
             self.area.selection = Selection(place(found.start()), place(found.end()))
@@ -153,7 +153,7 @@ class Editor(Vertical):
         """Text from outside, which may hold characters that must not reach the screen."""
         if self.as_text and self.editing.from_text and _has_hidden(text):
             # Spelled out in plain text, they would be sent spelled out. JSON can spell them.
-            session_of(self).drafts.pop(self._key(True), None)
+            session_of(self).unsent.pop(self._key(True), None)
             self._switch(False)
             text = to_json(self.editing.from_text(text), indent=2)
             session_of(self).say("The text has invisible characters, so it is shown as JSON.")
@@ -170,17 +170,17 @@ class Editor(Vertical):
             self.area.move_cursor(self.area.document.end)
         self._changed()
 
-    def on_text_area_changed(self) -> None:
-        self._changed()
-
     def _changed(self) -> None:
         if not self.area.read_only:
             self.text = self.area.text
-        drafts = session_of(self).drafts
-        drafts[self._key(self.as_text)] = Typed(self.text, self._untouched)
+        unsent = session_of(self).unsent
+        unsent[self._key(self.as_text)] = Typed(self.text, self._untouched)
         if self.text == self._untouched:
-            del drafts[self._key(self.as_text)]
+            del unsent[self._key(self.as_text)]
         self.check()
+
+    def on_text_area_changed(self) -> None:
+        self._changed()
 
     def _value(self) -> tuple[Any, str]:
         editing = self.editing

@@ -7,7 +7,7 @@ from hitl_tui.model import Decision, Pause, Refused, Verb
 from hitl_tui.model.drafts import TEXT, Draft
 from hitl_tui.model.text import brief
 from hitl_tui.ui.editor import Editing
-from hitl_tui.ui.session import DraftKey, Session, draft_key
+from hitl_tui.ui.session import Session, UnsentKey, unsent_key
 
 
 def of_value(session: Session, pause: Pause, verb: Verb, message: str) -> Editing:
@@ -20,13 +20,13 @@ def of_value(session: Session, pause: Pause, verb: Verb, message: str) -> Editin
         return f"sends {brief(sent.value)}" if sent.value != value else ""
 
     titles = {"approve": "The value that means yes", "reject": "The value that means no"}
-    editing = Editing(titles.get(verb, "Resume value"), draft_key(pause, verb), draft, check)
+    editing = Editing(titles.get(verb, "Resume value"), unsent_key(pause, verb), draft, check)
     editing.from_text = partial(session.desk.value_for, pause)
     editing.as_text, editing.can_remember = draft.text == TEXT, verb != "answer"
     return editing
 
 
-def of_state(key: DraftKey, draft: Draft) -> Editing:
+def of_state(key: UnsentKey, draft: Draft) -> Editing:
     def check(value: Any) -> str:
         update = draft.update_to(value)
         reduced = ", ".join(sorted(update.keys() & draft.reducers))

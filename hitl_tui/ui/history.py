@@ -139,7 +139,7 @@ class HistoryScreen(HasPanes, Screen[None]):
             yield from missing_lines(state)
             yield from change_lines(found) if found or state.missing else say("none", "dim")
 
-        self.panes.show(lines)
+        self.panes.page.show(lines)
 
     def _entitle(self, checkpoint: Checkpoint) -> None:
         """Together with the text, so that one step is never shown under another's name."""

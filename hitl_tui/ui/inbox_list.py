@@ -1,12 +1,13 @@
 """The list of pauses: filtered, sorted and marked."""
 
 from operator import attrgetter
+from time import time
 
 from rich.text import Text
 from textual.app import ComposeResult
 
 from hitl_tui.model import IN_MEMORY, Pause, Refused
-from hitl_tui.model.text import age, one_line, time_left, visible
+from hitl_tui.model.text import age, one_line, span, visible
 from hitl_tui.render.lines import KINDS
 from hitl_tui.ui.bars import Search
 from hitl_tui.ui.drawn import Frame
@@ -24,7 +25,7 @@ class InboxList(Frame):
         self.search = Search(HINT, self.rows)
         self.marked: set[str] = set()
         self.order = 0
-        self._graph_width = 6
+        self._graph_width, self._is_loading = 6, False
 
     def compose(self) -> ComposeResult:
         yield from (self.search, self.rows)
@@ -35,7 +36,7 @@ class InboxList(Frame):
 
     @property
     def marked_pauses(self) -> list[Pause]:
-        """Only those on show: a filter must not hide what a key is about to decide."""
+        """Those that the filter hides are left out, so that no key decides an unlisted pause."""
         return [item for item in self.rows.items if item.id in self.marked] if self.marked else []
 
     def update(self, select: str | None = None) -> None:
@@ -59,8 +60,6 @@ class InboxList(Frame):
         self.rows.show(items, select)
         self.update_title()
 
-    _is_loading = False
-
     def update_title(self) -> None:
         shown, marked = len(self.rows.items), len(self.marked_pauses)
         title = f"Inbox · {shown:,} {'matching' if self.search.value else 'waiting'}"
@@ -80,7 +79,8 @@ class InboxList(Frame):
     def _draw(self, pause: Pause, width: int) -> Text:
         sign, style = KINDS[pause.kind]
         judged = pause.judgement
-        due = judged and judged.due and f"{judged.due_verb} in {time_left(judged.due)} · "
+        left = span(judged.due.timestamp() - time()) if judged and judged.due else ""
+        due = f"{judged.due_verb} in {left} · " if judged and left else ""
         graph = cell(pause.graph or "–", min(self._graph_width, max(width // 3, 14)))
         thread = f"{cell(pause.thread_id, 12)} " if width - len(graph) > 60 else ""
         return Text.assemble(
@@ -89,7 +89,7 @@ class InboxList(Frame):
             (f"{graph} ", "blue"),
             (thread, "dim"),
             (f"{sign} ", f"bold {style}"),
-            (due or "", "cyan"),
+            (due, "cyan"),
             (pause.summary, "" if pause.kind in ("question", "breakpoint") else style),
             # Only a question's summary tells one thread from another.
             ("" if thread or pause.kind == "question" else f"  {one_line(pause.thread_id)}", "dim"),

@@ -22,11 +22,11 @@ from hitl_tui.ui.panes import TAB_BINDINGS, HasPanes
 from hitl_tui.ui.pickers import Calls, Fields
 from hitl_tui.ui.request import Request
 from hitl_tui.ui.review import REPEAT_SECONDS
-from hitl_tui.ui.session import READ_ONLY, draft_key, session_of
+from hitl_tui.ui.session import READ_ONLY, session_of, unsent_key
 
 APPROVE, MARKED = Decision(verb="approve"), ("marked", "message")
 ToDecision = Callable[[Any, bool], Decision]  # From the typed value, and whether to remember it.
-SLIDE_SECONDS = 0.3  # less time than this on screen, and nobody has read it
+SLIDE_SECONDS = 0.3  # Nobody can have read a pause that was on screen for less time.
 
 
 class InboxView(HasPanes, Horizontal):
@@ -58,8 +58,8 @@ class InboxView(HasPanes, Horizontal):
         self.list, self.detail = InboxList(), Detail()
         self.rows, self.panes = self.list.rows, self.detail.panes
         self.editor: Editor | None = None
-        self._send: Callable[[Editor.Sent], Awaitable[bool]]  # decides the editor's own pause
-        self._last_id: str | None = None  # outlasts an empty list
+        self._send: Callable[[Editor.Sent], Awaitable[bool]]  # It decides the editor's own pause.
+        self._last_id: str | None = None  # It is kept while the list is empty.
         self._pressed_at = self._slid_at = 0.0
         self._is_busy = False
 
@@ -73,7 +73,7 @@ class InboxView(HasPanes, Horizontal):
     def on_rows_moved(self) -> None:
         item = self.rows.current
         if self.editor and not (self.rows.has_focus and self.rows.was_moved):
-            pause = self.detail.pause  # It stays on show, but may have been judged meanwhile.
+            pause = self.detail.pause  # It stays on screen, but may have been judged meanwhile.
             self.detail.show(pause and (session_of(self).latest(pause) or pause))
             return self.editor.check()
         if item and item.id != self._last_id:
@@ -109,7 +109,7 @@ class InboxView(HasPanes, Horizontal):
         return self.editor is None or action in ("turn", "scroll_page", "back")
 
     def _begin(self, flow: Callable[[Request], Awaitable[Any]]) -> None:
-        """Runs one flow at a time, on the request that is on show now."""
+        """Runs one flow at a time, on the request that is on screen now."""
         self.on_rows_moved()
         session, request = session_of(self), self.detail.request
 
@@ -151,7 +151,7 @@ class InboxView(HasPanes, Horizontal):
     async def _in_bulk(self, pauses: list[Pause], decision: Decision) -> None:
         if await decide_all(self.app, pauses, decision):
             self.list.marked.clear()
-            session_of(self).drafts.pop(MARKED, None)
+            session_of(self).unsent.pop(MARKED, None)
 
     def action_reject(self) -> None:
         self._begin(self._reject)
@@ -161,12 +161,9 @@ class InboxView(HasPanes, Horizontal):
         if marked := self.list.marked_pauses:
             dialog = Reject(f"Reject {count(len(marked), 'pause')}", MARKED, None, False)
         else:
-            title, key = f"Reject: {pause.summary}", draft_key(pause, "message")
-            plan, is_question = (
-                lambda d: session.desk.preview(request.pause, d),
-                pause.kind == "question",
-            )
-            dialog = Reject(title, key, plan, is_question)
+            title, key = f"Reject: {pause.summary}", unsent_key(pause, "message")
+            preview, is_question = session.desk.preview, pause.kind == "question"
+            dialog = Reject(title, key, lambda given: preview(request.pause, given), is_question)
         if (given := await self.app.push_screen_wait(dialog)) is None:
             return
         decision, with_value, shown = given
@@ -207,7 +204,7 @@ class InboxView(HasPanes, Horizontal):
         decision = Decision(verb="retry" if "retry" in pause.decisions else "approve")
         desk.preview(pause, decision.but(update={"": None}))  # It refuses if no edit can be made.
         draft = await desk.state_draft(pause.thread_id, pause.stored.head, pause.graph)
-        editing = edits.of_state(draft_key(pause, "state"), draft)
+        editing = edits.of_state(unsent_key(pause, "state"), draft)
         self._open(request, editing, lambda v, _: decision.but(update=draft.update_to(v) or None))
 
     def _edit_value(self, request: Request, verb: Verb, message: str = "") -> None:
@@ -217,7 +214,7 @@ class InboxView(HasPanes, Horizontal):
         self._open(request, editing, lambda value, keep: decision(value=value, remember=keep))
 
     def _open(self, request: Request, editing: Editing, to_decision: ToDecision) -> None:
-        if request is not self.detail.request:  # the cursor has moved on while the graph loaded
+        if request is not self.detail.request:  # The cursor moved while the graph loaded.
             raise Refused("The editor was not opened, because another pause is selected now.")
         self.editor = Editor(editing)
         self._send = lambda sent: decide(self.app, request, to_decision(sent.value, sent.remember))

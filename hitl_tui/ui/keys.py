@@ -20,12 +20,8 @@ def bindings_by_place(app: App[Any]) -> dict[str, list[Binding]]:
     from hitl_tui.ui.runs_view import RunsView
 
     places: dict[str, Any] = {"Inbox": InboxView, "Everywhere": type(app), "Lists": Rows}
-    places |= {
-        "Editor": Editor,
-        "Calls, one by one": Calls,
-        "History": HistoryScreen,
-        "Runs": RunsView,
-    }
+    places |= {"Editor": Editor, "Calls, one by one": Calls, "History": HistoryScreen}
+    places |= {"Runs": RunsView}
     return {name: list(widget.BINDINGS) for name, widget in places.items()}
 
 

@@ -40,6 +40,7 @@ class ListView(Horizontal, Generic[T]):
         self.left = Frame(self.search, self.rows)
         self.right = Frame(self.page)
         self._is_reading = self._is_stale = False
+        self._shown: Hashable = None
 
     def compose(self) -> ComposeResult:
         yield from (self.left, self.right)
@@ -72,8 +73,6 @@ class ListView(Horizontal, Generic[T]):
             self.on_rows_moved()
         self._is_reading = False
 
-    _shown: Hashable = None
-
     def on_rows_moved(self) -> None:
         item = self.rows.current
         key = None if item is None else self.key_of(item)
@@ -81,7 +80,6 @@ class ListView(Horizontal, Generic[T]):
         self.right.entitle("" if item is None else self.thread_of(item) or "")
         if not is_same:
             self.page.show(tuple)
-
         self._describe(item, is_same)
 
     @work(group="page", exclusive=True)

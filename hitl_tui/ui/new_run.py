@@ -77,6 +77,3 @@ class NewRun(Dialog[None]):
         if self.app.screen is self:
             session.outbox.start(graph, event.value, thread_id)
         self.finish(None)
-
-    def on_editor_closed(self) -> None:
-        self.finish(None)

@@ -15,8 +15,8 @@ from textual.strip import Strip
 from hitl_tui.render.lines import Lines, wrap
 from hitl_tui.ui.drawn import Drawn
 
-AHEAD = 40  # rows made beyond the last one shown
-LEAP = 5000  # how far End goes at a time, so that an endless text cannot freeze the app
+AHEAD = 40  # This many rows are made beyond the last one shown.
+LEAP = 5000  # End goes this many rows at a time, so that an endless text cannot freeze the app.
 
 
 @dataclass(eq=False)
@@ -24,9 +24,9 @@ class Part:
     """A stretch of text that remembers which of its lines have been on screen, on any page."""
 
     lines: Lines
-    name: str = ""  # such as "call 2 (wire)"; a part with no name does not have to be seen
+    name: str = ""  # For example, "call 2 (wire)". A part with no name does not have to be seen.
     seen: set[int] = field(default_factory=set)
-    length: int | None = None  # in lines; not known until a page has made them all
+    length: int | None = None  # How many lines it has, once a page has made them all.
 
     @property
     def is_unseen(self) -> bool:
@@ -36,8 +36,8 @@ class Part:
 class Row(NamedTuple):
     text: Text
     part: Part
-    line: int  # the number, within the part, of the line that this row is a piece of
-    pieces: range  # all the rows of that line
+    line: int  # A long line wraps into several rows. This is the line's number within the part.
+    pieces: range  # All the rows of that line.
 
     @property
     def is_unseen(self) -> bool:
@@ -65,7 +65,7 @@ class Page(ScrollView, Drawn, can_focus=True):
 
     def show_parts(self, parts: Sequence[Part], keep_place: bool = False) -> None:
         self._parts = parts
-        self._start(0)  # even while hidden, so that the old text can never be painted again
+        self._start(0)  # This is done even while hidden, so the old text is never painted again.
         if not keep_place and self.scroll_y:
             self.scroll_to(y=0, animate=False, force=True)
         self._fill()
@@ -85,7 +85,7 @@ class Page(ScrollView, Drawn, can_focus=True):
             for number, line in enumerate(part.lines()):
                 texts = wrap(line, width, self.app.console)
                 if not (line.body or line.lead or line.gutter.plain.strip()):
-                    part.seen.add(number)  # there is nothing to see in an empty line
+                    part.seen.add(number)  # There is nothing to see in an empty line.
                 pieces, start = range(start, start + len(texts)), start + len(texts)
                 yield from (Row(text, part, number, pieces) for text in texts)
             part.length = number + 1
@@ -139,7 +139,7 @@ class Page(ScrollView, Drawn, can_focus=True):
         if self._width != self.scrollable_content_region.width:
             self._fill()
         strips = super().render_lines(crop)
-        if self.screen.is_active:  # a screen under a dialog is rendered too
+        if self.screen.is_active:  # A screen under a dialog is rendered too, but not seen.
             self._note_painted()
         return strips
 

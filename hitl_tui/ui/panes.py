@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.widgets import Input
 
 from hitl_tui.model import State
-from hitl_tui.render.lines import Lines, say
+from hitl_tui.render.lines import say
 from hitl_tui.render.messages import conversation, find_messages
 from hitl_tui.render.values import missing_lines
 from hitl_tui.ui.bars import Search, TabBar
@@ -47,7 +47,7 @@ class Panes(Vertical):
             return
         had_focus, is_state = self.has_focus_within, tab == "State"
         self.tab = tab
-        self.clear()  # the tab may last have shown another pause
+        self.clear()  # The tab may last have shown another pause.
         self.bar.show_tabs(self.tabs, self.tabs.index(tab))
         self.page.display, self.state_tree.display = not is_state, is_state
         self.search.display = is_state and bool(self.search.value)
@@ -66,9 +66,6 @@ class Panes(Vertical):
     def _search(self) -> None:
         self.run_worker(self.state_tree.search(self.search.value), exclusive=True)
 
-    def show(self, lines: Lines, keep_place: bool = False) -> None:
-        self.page.show(lines, keep_place)
-
     def clear(self) -> None:
         self.page.show(tuple)
         self.state_tree.show({}, {"*": "Reading…"})
@@ -78,7 +75,7 @@ class Panes(Vertical):
         if self.tab == "State":
             self.state_tree.show({}, {"*": note})
         else:
-            self.show(lambda: say(note, "dim"))
+            self.page.show(lambda: say(note, "dim"))
 
     def show_state(self, state: State, inputs: dict[str, Any]) -> None:
         if self.tab == "State":
@@ -86,7 +83,7 @@ class Panes(Vertical):
             if self.search.value:
                 self._search()
         elif (messages := find_messages(state.values | inputs)) or state.missing:
-            self.show(lambda: chain(missing_lines(state), conversation(messages)))
+            self.page.show(lambda: chain(missing_lines(state), conversation(messages)))
             # The latest are the ones that led here.
             self.page.action_by(10 * len(messages) if len(messages) < 100 else 0)
         else:

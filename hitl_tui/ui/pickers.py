@@ -22,7 +22,7 @@ from hitl_tui.ui.editor import Editing, problem_of
 from hitl_tui.ui.page import Page, Part
 from hitl_tui.ui.request import Request
 from hitl_tui.ui.rows import Rows, cell
-from hitl_tui.ui.session import draft_key, session_of
+from hitl_tui.ui.session import session_of, unsent_key
 
 STYLES = {"approve": "green", "edit": "blue", "reject": "red", "respond": "magenta"}
 
@@ -70,10 +70,10 @@ class Calls(Picker):
 
     def body(self) -> Iterable[Widget]:
         # By the pause's id, so that a decision never outlives the call that it was given for.
-        self.key = draft_key(self.pause, f"decided {self.pause.id}")
+        self.key = unsent_key(self.pause, f"decided {self.pause.id}")
         filled = self.pause.judgement.filled if self.pause.judgement else {}
         self.decided = {index: ruling.for_call for index, ruling in filled.items()}
-        self.decided |= session_of(self).drafts.get(self.key, {})
+        self.decided |= session_of(self).unsent.get(self.key, {})
         self.rows, self.page = Rows[int](int, self._draw), Page()
         self.rows.styles.height = min(len(self.form.calls), 6)
         return self.rows, self.page, self.preview
@@ -125,7 +125,7 @@ class Calls(Picker):
 
     @work(exclusive=True)
     async def _ask(self, index: int, choice: Choice) -> None:
-        call, key = self.form.calls[index], draft_key(self.pause, f"{choice} {index}")
+        call, key = self.form.calls[index], unsent_key(self.pause, f"{choice} {index}")
 
         def check(value: Any) -> str:
             session_of(self).desk.check_arguments(call, value)
@@ -143,14 +143,14 @@ class Calls(Picker):
 
     def _keep(self, index: int, chosen: CallDecision) -> None:
         self.decided[index] = chosen
-        session_of(self).drafts[self.key] = self.decided
+        session_of(self).unsent[self.key] = self.decided
         self.on_rows_moved()
 
 
 class Fields(Picker):
     def body(self) -> Iterable[Widget]:
-        self.key = draft_key(self.pause, f"fields {self.pause.id}")
-        self.answers: dict[str, Any] = session_of(self).drafts.get(self.key, {})
+        self.key = unsent_key(self.pause, f"fields {self.pause.id}")
+        self.answers: dict[str, Any] = session_of(self).unsent.get(self.key, {})
         self.fields = {field.key: field for field in self.form.fields}
         widgets = [widget for field in self.fields.values() for widget in self._widgets(field)]
         return VerticalScroll(*widgets, can_focus=False), self.preview
@@ -191,7 +191,7 @@ class Fields(Picker):
 
     def _set(self, widget: Widget, answer: Any) -> None:
         self.answers[str(widget.name)] = answer
-        session_of(self).drafts[self.key] = self.answers
+        session_of(self).unsent[self.key] = self.answers
         self.update_preview()
 
     def on_input_changed(self, event: Input.Changed) -> None:

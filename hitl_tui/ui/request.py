@@ -48,7 +48,7 @@ class Request:
         self._traceback = await desk.traceback(self.pause)
 
     async def read_state(self) -> State:
-        if self.state is None or self.state.missing:  # its graph may have loaded by now
+        if self.state is None or self.state.missing:  # Its graph may have loaded by now.
             try:
                 [state] = await self._session.desk.states([self.pause])
             except Refused as error:

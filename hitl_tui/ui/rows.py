@@ -22,7 +22,7 @@ FAR = 1 << 30
 
 
 def cell(text: str, width: int) -> str:
-    """Exactly this wide, with a mark if it was cut."""
+    """The text padded or cut to this width. A cut text ends in "…"."""
     text = one_line(text, 200)
     is_cut = cell_len(text) > width
     return set_cell_size(text, width - 1) + "…" if is_cut else set_cell_size(text, width)
@@ -54,7 +54,7 @@ class Rows(ScrollView, Drawn, Generic[T], can_focus=True):
         self.key, self.draw = key, draw
         self.items: Sequence[T] = ()
         self.cursor = 0
-        self.was_moved = False  # by the operator, since the list last moved it
+        self.was_moved = False  # True if the operator, and not the list, last moved the cursor.
         self.empty = Text()
 
     @property

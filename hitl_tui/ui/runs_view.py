@@ -1,4 +1,4 @@
-"""What was set going here, with its nodes and output."""
+"""The decisions and runs begun in this app, with their nodes and output."""
 
 import time
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from hitl_tui.ui.session import session_of
 
 
 def activity_line(activity: Activity) -> Text:
-    """How it stands, in a few words."""
+    """How far an activity has come, in a few words."""
     results, total = activity.results, len(activity.proposals)
     if activity.state == "waiting":
         return Text(f"sends in {max(activity.sends_at - time.monotonic(), 0) + 0.5:.0f}s", "yellow")

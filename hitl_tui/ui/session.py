@@ -11,7 +11,7 @@ from hitl_tui.model import Pause, Refused
 from hitl_tui.model.text import one_line
 from hitl_tui.render.hints import FOR_THE_APP, with_hint
 
-DraftKey = tuple[str, ...]
+UnsentKey = tuple[str, ...]
 READ_ONLY = "hitl-tui was started with --read-only."
 
 
@@ -20,7 +20,7 @@ class Session:
         self.desk, self.live, self._show = desk, live, show
         self.inbox, self.outbox = live.inbox, live.outbox
         # What was typed and not sent yet, by (thread, task, what it is for).
-        self.drafts: dict[DraftKey, Any] = {}
+        self.unsent: dict[UnsentKey, Any] = {}
 
     def say(self, text: str, style: str = "yellow") -> None:
         self._show(Text(one_line(" ".join(text.split())), style))
@@ -35,14 +35,14 @@ class Session:
     @property
     def has_unsent_text(self) -> bool:
         """For a pause that still waits. A run's input and a fork's edit are not counted."""
-        return any(self.inbox.pauses_of(key[0]) for key in self.drafts)
+        return any(self.inbox.pauses_of(key[0]) for key in self.unsent)
 
-    def forget_drafts(self, pause: Pause) -> None:
-        for key in [key for key in self.drafts if key[:-1] == draft_key(pause, "")[:-1]]:
-            del self.drafts[key]
+    def forget_unsent(self, pause: Pause) -> None:
+        for key in [key for key in self.unsent if key[:-1] == unsent_key(pause, "")[:-1]]:
+            del self.unsent[key]
 
 
-def draft_key(pause: Pause, purpose: str) -> DraftKey:
+def unsent_key(pause: Pause, purpose: str) -> UnsentKey:
     """Not by the pause's id, so that a draft survives a failed attempt or a changed request."""
     stored = pause.stored
     return pause.thread_id, *(task.key for task in stored.tasks), str(stored.answers), purpose

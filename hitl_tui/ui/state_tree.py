@@ -16,14 +16,14 @@ from hitl_tui.render.values import KEY, style_of, type_note
 BUCKET, MOST_MATCHES = 200, 1000
 
 
-class Part(NamedTuple):
+class Branch(NamedTuple):
     """A value, or a range of its entries."""
 
     value: Any
     entries: list[tuple[str | None, Any]] | None = None
 
 
-class StateTree(Tree[Part]):
+class StateTree(Tree[Branch]):
     BINDINGS = [
         Binding("j", "cursor_down", show=False),
         Binding("k", "cursor_up", show=False),
@@ -57,7 +57,7 @@ class StateTree(Tree[Part]):
         values = self._values
         matches = _matches(values, word.casefold(), "")
         found = await asyncio.to_thread(lambda: list(islice(matches, MOST_MATCHES + 1)))
-        if values is not self._values:  # another state has been shown meanwhile
+        if values is not self._values:  # Another state has been shown meanwhile.
             return None
         self.clear()
         more = f"The first {MOST_MATCHES:,} matches" if len(found) > MOST_MATCHES else None
@@ -69,13 +69,13 @@ class StateTree(Tree[Part]):
         node = self.cursor_node
         return node.data.value if node and node.data else self._values
 
-    def _room(self, node: TreeNode[Part]) -> int:
+    def _room(self, node: TreeNode[Branch]) -> int:
         depth = 0
         while node.parent:
             node, depth = node.parent, depth + 1
         return max((self.size.width or self.parent.size.width) - 2 * depth - 4, 20)  # type: ignore[union-attr]
 
-    def _add(self, parent: TreeNode[Part], entries: list[tuple[str | None, Any]]) -> None:
+    def _add(self, parent: TreeNode[Branch], entries: list[tuple[str | None, Any]]) -> None:
         size, room = 1, self._room(parent)
         while len(entries) > size * BUCKET:
             size *= BUCKET
@@ -84,14 +84,14 @@ class StateTree(Tree[Part]):
             if size > 1:
                 part = entries[start : start + size]
                 label = f"{key} … {part[-1][0]}" if key else f"{len(part):,} lines from {value}"
-                parent.add(Text(one_line(label, room), "dim"), Part([v for _, v in part], part))
+                parent.add(Text(one_line(label, room), "dim"), Branch([v for _, v in part], part))
             elif key is None:
                 parent.add_leaf(Text(visible(value), "green"))
             else:
                 label_text, is_whole = _label(key, value, room)
-                parent.add(label_text, Part(value), allow_expand=not is_whole)
+                parent.add(label_text, Branch(value), allow_expand=not is_whole)
 
-    def on_tree_node_expanded(self, event: Tree.NodeExpanded[Part]) -> None:
+    def on_tree_node_expanded(self, event: Tree.NodeExpanded[Branch]) -> None:
         node, part = event.node, event.node.data
         if part is None or node.children:
             return

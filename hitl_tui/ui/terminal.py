@@ -19,7 +19,7 @@ def is_lost() -> bool:
 
 
 def discard_output() -> None:
-    """So that whatever is printed on the way out cannot fail."""
+    """Sends output nowhere, so that printing on the way out cannot fail."""
     null = os.open(os.devnull, os.O_WRONLY)
     os.dup2(null, STDOUT)
     os.dup2(null, STDERR)

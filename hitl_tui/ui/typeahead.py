@@ -21,7 +21,7 @@ LONGEST_WAIT = 0.5
 
 
 def _pasted(text: str, target: Widget | None) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")  # as terminals send a newline
+    text = text.replace("\r\n", "\n").replace("\r", "\n")  # Terminals paste a newline as CR.
     if isinstance(target, Area):
         return text
     # An Input would put control characters on the screen, and drop all lines but the first.

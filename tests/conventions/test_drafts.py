@@ -130,5 +130,5 @@ def test_a_rule_drafted_at_a_breakpoint_covers_the_state():
     assert not covers(stopped, stopped, small, State({"amount": 9000}, {}, {}))
     with pytest.raises(Refused, match="not all of its state"):
         draft_when(stopped, State({}, {"amount": "It is encrypted."}, {}))
-    with pytest.raises(Refused, match="its own input"):
+    with pytest.raises(Refused, match="an input of its own"):
         draft_when(stopped, State({}, {}, {"k": {"amount": 5}}))

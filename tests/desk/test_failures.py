@@ -1,4 +1,4 @@
-"""Failed, unconfirmed and unfinished pauses each have a way on."""
+"""Failed, unconfirmed and unfinished pauses can each be decided."""
 
 import asyncio
 import sqlite3

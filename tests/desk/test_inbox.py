@@ -11,14 +11,14 @@ import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
 
-from hitl_tui.backends.sqlite import changes
+from hitl_tui.backends.sqlite import source
 from hitl_tui.inbox.inbox import Inbox
 from tests.helpers import SAMPLES, Case, until
 
 
 @pytest.fixture
 async def inbox(own_desk, monkeypatch):
-    monkeypatch.setattr(changes, "TAIL", 4)  # so that a few threads are already a long file
+    monkeypatch.setattr(source, "TAIL", 4)  # so that a few threads are already a long file
     inbox = Inbox(own_desk(graphs=[]))
     watching = asyncio.ensure_future(inbox.watch())
     await until(lambda: not inbox.loading)
@@ -134,13 +134,13 @@ async def test_a_look_that_is_made_again_loses_nothing(own_desk, monkeypatch):
     await inbox.poll()
     await inbox.poll(now=True)
     await ask(inbox, "a")
-    advance = changes.Position.advance
+    advance = source.Position.advance
 
     def advance_as_the_file_is_written(position, rows):
         monkeypatch.undo()
         os.utime(inbox.desk.backend.address, ns=(1, 1))
         return advance(position, rows)
 
-    monkeypatch.setattr(changes.Position, "advance", advance_as_the_file_is_written)
+    monkeypatch.setattr(source.Position, "advance", advance_as_the_file_is_written)
     await inbox.poll(now=True)
     assert [item.pause.value for item in inbox.items] == ["a"]

@@ -78,7 +78,7 @@ async def test_a_failing_import_and_a_runners_last_words_are_masked(own_desk, tm
     write(tmp_path, "dies.py", "os.write(2, b'password=' + b'hunter2' * 500); os._exit(1)")
     desk = own_desk("[graphs.a]\npath = 'raises.py:graph'\n[graphs.b]\npath = 'dies.py:graph'", [])
     await desk.graphs.load()
-    problems = [shape.problem for shape in desk.graphs.infos.values()]
+    problems = [info.problem for info in desk.graphs.infos.values()]
     assert [(MASKED in text, "hunter2" in text) for text in problems] == [(True, False)] * 2
 
 

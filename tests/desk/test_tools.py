@@ -46,7 +46,7 @@ async def test_a_reply_stands_in_for_the_tool(case, graph):
     assert thread.effects == [{"told": {"c0": ["success", "paid by hand"]}}]
 
 
-async def test_each_call_of_a_batch_has_its_own_verdict(case):
+async def test_each_call_of_a_batch_has_its_own_decision(case):
     thread = await case("batched").app(chat(["do one"], ["do two"]))
     decided = [CallDecision("reject", message="no"), CallDecision("approve")]
     await thread.decide("answer", value=convention_of(await thread.pause()).from_calls(decided))

@@ -215,7 +215,7 @@ async def test_a_rule_s_decision_is_not_sent_after_the_rule_is_gone(own_desk):
     await desk.graphs.load()
     await watcher.inbox.poll()
     [due] = await watcher.autopilot.step()
-    decided = by_rule(desk, due)
+    decided = await by_rule(desk, due)
     desk.settings.file.write_text("")
     with pytest.raises(Stale, match="have changed"):
         await desk.commit(*decided)

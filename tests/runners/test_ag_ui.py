@@ -139,3 +139,13 @@ async def test_any_run_prints_as_ag_ui_events(case):
     after = events("approve", last.outcome.interrupts[0].id)
     assert [event.delta for event in after if event.type == "TEXT_MESSAGE_CONTENT"] == ["All done."]
     assert after[-1].outcome.type == "success"
+
+
+async def test_events_keep_the_nulls_in_a_payload(case):
+    thread = case("line").set("bill", {"note": None})
+    command = thread.command(
+        "run", "line", "--thread", thread.id, "--input", '{"a": ["ask-file bill"], "amount": null}'
+    )
+    *_, state, _, last = map(json.loads, hitl(*command, "--events").stdout.splitlines())
+    assert last["outcome"]["interrupts"][0]["metadata"]["langgraph"]["raw"] == {"note": None}
+    assert state["snapshot"]["amount"] is None

@@ -302,5 +302,5 @@ async def test_guards_that_do_not_work_refuse_every_decision(tmp_path):
     undo = "from langgraph.pregel import _runner as r\nr.arun_with_retry = r.arun_with_retry.__wrapped__"
     write(tmp_path, "app.py", f"graph = make()\n{undo}")
     async with desk_in(tmp_path, {"graphs": {"g": "app.py:graph"}}) as desk:
-        with pytest.raises(Refused, match=r"guards do not work with langgraph 1\."):
+        with pytest.raises(Refused, match=r"guards do not work .* with langgraph 1\."):
             await desk.start("g", {})

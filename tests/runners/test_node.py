@@ -167,3 +167,11 @@ async def test_a_fork_leaves_out_an_edit_that_was_made_at_its_step(node_desk):
     seen = await node_desk.thread(thread.id)
     await node_desk.commit(await node_desk.propose_fork(seen, step, None))
     assert thread.effects == [7000, 5]
+
+
+async def test_a_context_that_is_a_spec_is_refused(node_folder, own_desk):
+    desk = own_desk(
+        f"[graphs.g]\npath = '{node_folder}/zoo.mjs:plain'\ncontext = 'zoo.mjs:context'", []
+    )
+    with pytest.raises(Refused, match="must be a table"):
+        await desk.start("g", {})

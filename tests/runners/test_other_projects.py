@@ -122,7 +122,7 @@ async def test_the_evidence_for_a_tool_is_the_tool_s_own_code(tmp_path):
         ''',
     )
     async with desk_in(tmp_path, {"graphs": {"g": "g.py:graph"}}) as desk:
-        code = await desk.graphs.local.python.source("g", "tools")
+        code = await desk.graphs.local.python.code_of("g", "tools")
     assert code == 'def send():\n    """Send."""\n    return interrupt("send?")["action"]\n'
 
 

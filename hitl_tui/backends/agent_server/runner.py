@@ -52,7 +52,7 @@ class ServerRunner(protocol.RemoteRunner):
 
     @asynccontextmanager
     async def prepared(self, job: Job, lease: str) -> AsyncIterator[Prepared]:
-        if job.action.kind not in ("stop", "reopen"):  # those two start no run
+        if job.action.kind not in ("stop", "reopen"):  # These two start no run.
             self._refuse_secrets(job.graph)
         with explained(self.name):
             if job.action.kind == "start":
@@ -140,7 +140,7 @@ class ServerRunner(protocol.RemoteRunner):
 
     async def cancel(self, thread_id: str) -> None:
         if run_id := self._runs.get(thread_id):
-            with suppress(httpx.HTTPError):  # it has ended already
+            with suppress(httpx.HTTPError):  # The run has already ended.
                 await self.client.runs.cancel(thread_id, run_id)
                 self._cancelled.add(thread_id)
 

@@ -19,7 +19,7 @@ from hitl_tui.model import Checkpoint, Refused, State, StoredThread, Thread
 from hitl_tui.model.redact import masked_text
 
 PAGE, AT_ONCE, POLL_SECONDS = 200, 16, 1.0
-OVERLAP = timedelta(seconds=5)  # a thread's time is taken a little before it is committed
+OVERLAP = timedelta(seconds=5)  # The server dates a thread a little before it commits it.
 FIELDS: Any = ["thread_id", "updated_at", "metadata", "status"]
 LANGSMITH_DOMAINS = (".langgraph.app", ".langchain.com")
 
@@ -43,11 +43,9 @@ class ServerSource(Source):
     def __init__(self, url: str, name: str) -> None:
         try:
             self.client, self.name = get_client(url=url, api_key=api_key_for(url)), name
-        except httpx.InvalidURL:  # its text could quote a part of the password
-            raise Refused(
-                f"{name} is not a valid URL. Check its port, and percent-encode what is special in"
-                " its password."
-            ) from None
+        except httpx.InvalidURL:  # The error's text could quote a part of the password.
+            advice = "Check its port, and percent-encode what is special in its password."
+            raise Refused(f"{name} is not a valid URL. {advice}") from None
         self._search: Any = partial(self.client.threads.search, select=FIELDS)
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._newest = datetime.fromtimestamp(0, UTC)
@@ -173,5 +171,5 @@ def api_key_for(url: str) -> str | None:
 
 
 def _is_langsmith(url: str) -> bool:
-    parts = httpx.URL(url)  # the parser that the request will use, so both see the same host
+    parts = httpx.URL(url)  # The request uses this parser too, so both see the same host.
     return parts.scheme == "https" and parts.host.endswith(LANGSMITH_DOMAINS)

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from hitl_tui.model import Refused
 from hitl_tui.model.redact import without_password
 
-_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")  # SQLAlchemy names the driver after a plus
+_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")  # SQLAlchemy adds the driver after a plus.
 _KEYWORD = re.compile(
     r"(?i)(?:^|[\s;,])(?:host|hostaddr|port|dbname|user|password|pwd|service)\s*="
 )
@@ -25,8 +25,8 @@ def postgres_url(given: str) -> str | None:
     if scheme := _URL.match(given):
         rest = _VARIABLE.sub(lambda match: quote(_variable(match), safe=""), given[scheme.end() :])
         url = f"postgresql://{rest}"
-        way_on = "Percent-encode what is special in its password."
-        _parsed(url, f"{without_password(url)} is not a valid URL. {way_on}")
+        advice = "Percent-encode what is special in its password."
+        _parsed(url, f"{without_password(url)} is not a valid URL. {advice}")
         return url
     return _url_of(_keywords(given)) if _KEYWORD.search(given) else None
 

@@ -65,7 +65,7 @@ class Client:
     def begin(self, sql: str) -> Connection:
         """Opens a transaction, which lasts until `end`."""
         if self._db and not self._db.closed:
-            with suppress(psycopg.OperationalError):  # it may date from before a restart
+            with suppress(psycopg.OperationalError):  # The server may have restarted since.
                 begin(self._db, sql)
                 return self._db
         self.close()
@@ -76,7 +76,7 @@ class Client:
     def end(self) -> None:
         """Rolls back what was not committed."""
         if self._db:
-            with suppress(psycopg.Error):  # a lost connection has rolled back by itself
+            with suppress(psycopg.Error):  # A lost connection has rolled back by itself.
                 self._db.rollback()
 
     @contextmanager

@@ -42,9 +42,6 @@ class PostgresDatabase(Database):
     def share_lease(self, lease: str) -> None:
         self._desk_lease = lease
 
-    def end_lease(self) -> None:
-        """Our share has ended with the last run."""
-
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
         async with super().connected():

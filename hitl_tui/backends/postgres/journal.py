@@ -29,12 +29,12 @@ class PostgresStore(SqlStore):
         super().__init__()
         self._database, self.name = name, f"{DEFAULT} in {name}"
         self._client, self._leases = Client(url), Leases(url)
-        self._location: Location | None = None  # kept once it can no longer change
+        self._location: Location | None = None  # It is kept once it can no longer change.
         self._asked_at = 0.0
 
     @contextmanager
     def _transaction(self, writes: bool) -> Iterator[tuple[Connection, Location]]:
-        """One in which the search path leads to the journal, if there is one."""
+        """A transaction whose search path leads to the journal, if there is one."""
         # It is found anew after an error, as the database may have been restored or replaced.
         location, self._location = self._location, None
         with self._client.transaction(_BEGIN + _search_path(location)) as db:
@@ -63,12 +63,12 @@ class PostgresStore(SqlStore):
                     if not location.found_in:
                         return []
                     return _run(db, sql, parameters, _hiding_others(location))
-            except errors.InsufficientPrivilege:  # such a role can browse, and never decide
+            except errors.InsufficientPrivilege:  # Such a role can browse, but not decide.
                 return []
 
         try:
             return await asyncio.to_thread(read)
-        except psycopg.OperationalError:  # the connection was lost part-way
+        except psycopg.OperationalError:  # The connection was lost part-way.
             return await asyncio.to_thread(read)
 
     async def _commit(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:

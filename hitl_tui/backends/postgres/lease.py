@@ -11,8 +11,8 @@ import psycopg
 
 from hitl_tui.backends.postgres.client import Client, Connection
 
-LOCKS = 0x6869746C  # the first half of all our advisory locks: "hitl"
-WRITING = 0  # the second half of the one that writers queue for; leases are random
+LOCKS = 0x6869746C  # This spells "hitl". It is the first half of each of our advisory locks.
+WRITING = 0  # The second half of the lock that writers queue for. For a lease it is random.
 _BEGIN = """BEGIN ISOLATION LEVEL READ COMMITTED; SELECT set_config(name, '0', true)
     FROM unnest(ARRAY['idle_in_transaction_session_timeout', 'transaction_timeout']) name
     WHERE current_setting(name, true) IS NOT NULL"""

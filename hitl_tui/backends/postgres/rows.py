@@ -5,7 +5,7 @@ from typing import Any
 
 from hitl_tui.backends.postgres.client import Connection
 from hitl_tui.checkpoints.decode import MAX_BYTES
-from hitl_tui.checkpoints.history import Child, contested
+from hitl_tui.checkpoints.history import Successor, contested
 from hitl_tui.checkpoints.names import CONTROL, ENTRY, PULL, REJECTED, RESUME
 from hitl_tui.checkpoints.rows import CheckpointRow, HeadKey, WriteRow
 
@@ -26,14 +26,14 @@ _CHECKPOINT = f"""SELECT c.thread_id, c.checkpoint_ns, c.checkpoint_id, c.parent
     FROM checkpoints c"""
 _LATEST = "SELECT thread_id, checkpoint_ns, max(checkpoint_id) AS checkpoint_id FROM checkpoints"
 _SAME = "l USING (thread_id, checkpoint_ns, checkpoint_id)"
-Place = tuple[str, str, str]  # thread, namespace, checkpoint
+Place = tuple[str, str, str]  # A thread, a namespace and a checkpoint.
 
 
 class PostgresRows:
     def __init__(self, db: Connection, has_task_path: bool) -> None:
         self.db = db
         self._path = "task_path" if has_task_path else "''"
-        self._unread: list[Place] = []  # checkpoints that were met, and have writes
+        self._unread: list[Place] = []  # Checkpoints whose writes have not been read yet.
         self._writes: dict[Place, list[WriteRow]] = {}
 
     def all(self, sql: str, *parameters: Any) -> list[Any]:
@@ -131,4 +131,4 @@ class PostgresRows:
                 GROUP BY thread_id, parent_checkpoint_id HAVING count(*) > 1)
             ORDER BY checkpoint_id"""
         rows = self.all(sql, REJECTED, ENTRY, list({thread for thread, _ in steps}))
-        return contested(map(Child._make, rows))
+        return contested(map(Successor._make, rows))

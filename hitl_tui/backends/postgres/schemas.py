@@ -16,7 +16,7 @@ from hitl_tui.journal.sql_store import FORMAT, TABLES
 from hitl_tui.model import Refused
 
 DEFAULT = "hitl_tui"
-LONGEST_NAME = 63  # bytes; PostgreSQL cuts a longer name short
+LONGEST_NAME = 63  # PostgreSQL cuts a name short after this many bytes.
 
 # These read only the catalog, which is open to every role.
 _IN_SCHEMA = "pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
@@ -57,10 +57,10 @@ def journal_schema(application: str) -> str:
 
 
 class Location(NamedTuple):
-    application: str  # the schema of the checkpoint tables, or where they would be made
+    application: str  # The schema that holds the checkpoint tables, or will hold them.
     has_checkpoints: bool
-    found_in: str | None  # the schema that has the application's entries now
-    only_ours: str  # a condition on `e`, where that schema has the entries of others too
+    found_in: str | None  # The schema that holds the application's journal entries now.
+    only_ours: str  # If that schema is shared, the SQL condition on `e` that picks our entries.
 
     @property
     def schema(self) -> str:
@@ -112,10 +112,8 @@ def create(db: Connection, location: Location) -> None:
             SET LOCAL search_path = {schema}; {TABLES.format(serial="BIGSERIAL")}""".encode()
         )
     except errors.InsufficientPrivilege:
-        raise Refused(
-            f"This role may not create the journal. Grant it CREATE on the database, or USAGE and"
-            f" CREATE on a schema {schema} that is made for it."
-        ) from None
+        advice = f"Grant it CREATE on the database, or USAGE and CREATE on a new schema {schema}."
+        raise Refused(f"This role may not create the journal. {advice}") from None
     if location.found_in:
         try:
             _copy_from_shared(db, location)

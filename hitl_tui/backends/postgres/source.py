@@ -15,7 +15,7 @@ from hitl_tui.model import Refused, Thread
 
 T = TypeVar("T")
 POLL_SECONDS = 0.25
-REST = 2  # after looking through the tables, rest this many times as long
+REST = 2  # After searching the tables, we wait this many times as long as the search took.
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
 _WRITTEN = """SELECT thread_id, xmin::text FROM {}
     WHERE age(xmin) BETWEEN 0 AND age(%s::text::xid8::xid)"""
@@ -30,7 +30,7 @@ class PostgresSource(RowSource):
         super().__init__(name, unlock)
         self._client = Client(url)
         self._lock = threading.Lock()
-        self._has_task_path: bool | None = None  # None while there are no tables
+        self._has_task_path: bool | None = None  # It is None while there are no tables.
         self._now: Any = None
         self._seen: set[Any] = set()
         self._not_before = 0.0
@@ -43,7 +43,7 @@ class PostgresSource(RowSource):
             try:
                 try:
                     return self._attempt(work)
-                except psycopg.OperationalError:  # the connection was lost part-way
+                except psycopg.OperationalError:  # The connection was lost part-way.
                     return self._attempt(work)
             except psycopg.Error as error:
                 self._has_task_path = None
@@ -77,7 +77,7 @@ class PostgresSource(RowSource):
 
         def look(rows: PostgresRows) -> tuple[set[str] | None, Any, set[Any]]:
             now, before = rows.all(_NOW)[0], self._now
-            if before is None or now[2] != before[2]:  # the table is new, or was truncated
+            if before is None or now[2] != before[2]:  # The table is new, or was truncated.
                 return None, before, self._seen
             changed: set[str] = set()
             if now[0] != before[0]:
@@ -96,5 +96,5 @@ class PostgresSource(RowSource):
         self._not_before = time.monotonic() + max(POLL_SECONDS, REST * (time.monotonic() - began))
         if found is None:
             return set(known)
-        changed, self._now, self._seen = found  # only now, since a look that fails is made again
+        changed, self._now, self._seen = found  # These change only if the look succeeded.
         return changed

@@ -15,14 +15,9 @@ from hitl_tui.backends.sqlite.folder import SideFolder
 from hitl_tui.backends.sqlite.lease import Lease
 from hitl_tui.model import Refused
 from hitl_tui.runners.python import private
-from hitl_tui.runners.python.database import (
-    SECONDS_BEFORE,
-    SECONDS_DURING,
-    Call,
-    Database,
-    result_or_error,
-)
+from hitl_tui.runners.python.database import SECONDS_BEFORE, Call, Database, result_or_error
 
+SECONDS_DURING = 600  # Once a node has had its effect, giving up on a lock would lose its result.
 SHARED_SECONDS = 0.02  # A shared transaction is kept short, as it locks the application out.
 
 
@@ -47,7 +42,7 @@ class SqliteDatabase(Database):
         for call in calls:
             has_written = db.in_transaction
             results.append(result_or_error(call))
-            if has_written and not db.in_transaction:  # SQLite rolled back, as on a full disk
+            if has_written and not db.in_transaction:  # SQLite rolled back, as on a full disk.
                 lost = results[-1]
             if isinstance(results[-1], Exception) or time.monotonic() > until:
                 break
@@ -84,7 +79,7 @@ class SqliteDatabase(Database):
             self._lease.end()
 
     def check_writable(self, is_start: bool) -> None:
-        if self._db.in_transaction:  # which has written
+        if self._db.in_transaction:  # An open transaction has already written.
             return
         with self._explained():
             # Those who queued behind a check that gave up have waited as long as it has.
@@ -115,7 +110,7 @@ class SqliteDatabase(Database):
             try:
                 yield
             except BaseException:
-                if db.in_transaction:  # on a full disk, SQLite has rolled back by itself
+                if db.in_transaction:  # On a full disk, SQLite has rolled back by itself.
                     db.execute("ROLLBACK TO whole")
                 raise
             finally:
@@ -140,10 +135,8 @@ class SqliteDatabase(Database):
                 return await asyncio.to_thread(self.batch, ops)
 
         if index and not hasattr(sqlite3.Connection, "enable_load_extension"):
-            raise Refused(
-                "store.index in langgraph.json needs a Python whose sqlite3 can load extensions."
-                " Name one with --python, or name the graph's store in hitl.toml."
-            )
+            advice = "Name one with --python, or name the graph's store in hitl.toml."
+            raise Refused(f"store.index needs a Python whose sqlite3 can load extensions. {advice}")
         path = SideFolder(Path(self.address)).file("store.db")
         connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
         store = Store(connection, index=index, ttl=ttl)

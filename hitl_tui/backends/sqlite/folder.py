@@ -22,8 +22,8 @@ class SideFolder:
         return path
 
     def narrow(self, path: Path) -> None:
-        """Follow the database, if it has been made more private since."""
-        with suppress(PermissionError):  # another user's file
+        """Takes away from a file any permission that the database no longer gives."""
+        with suppress(PermissionError):  # The file belongs to another user.
             path.chmod(stat.S_IMODE(path.stat().st_mode & self.db.stat().st_mode) | 0o600)
 
     def _share(self, path: Path) -> None:
@@ -33,5 +33,5 @@ class SideFolder:
             try:
                 os.chown(path, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
             except PermissionError:
-                mode &= 0o606  # it stays in our group, which is not the database's
+                mode &= 0o606  # The file stays in our group, so the group gets no access.
         path.chmod(mode | (mode & 0o444) >> 2 if path.is_dir() else mode)

@@ -39,7 +39,7 @@ class SqliteStore(SqlStore):
             self._db = None
 
     async def _connection(self) -> aiosqlite.Connection:
-        """For writing. It makes the file and its tables, if need be."""
+        """The connection for writing. It makes the file and its tables, if need be."""
         await self._drop_if_replaced()
         if self._db:
             return self._db
@@ -102,8 +102,8 @@ class SqliteStore(SqlStore):
                 await self._db.close()
             if self._own:
                 self._own.end()
-                if not has_claims:  # else a runner may still be at work under them
-                    with suppress(OSError):  # Windows keeps a file that the runner has open
+                if not has_claims:  # Otherwise a runner may still be working under our claims.
+                    with suppress(OSError):  # Windows keeps a file that the runner has open.
                         self._own.path.unlink()
             self._db = self._own = None
 

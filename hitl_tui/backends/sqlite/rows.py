@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from hitl_tui.backends.sqlite.read_only import read_only
 from hitl_tui.checkpoints.decode import MAX_BYTES
-from hitl_tui.checkpoints.history import Child, contested
+from hitl_tui.checkpoints.history import Successor, contested
 from hitl_tui.checkpoints.names import CONTROL, ENTRY, PULL, REJECTED, RESUME
 from hitl_tui.checkpoints.rows import CheckpointRow, HeadKey, WriteRow
 from hitl_tui.model import Refused
@@ -120,7 +120,7 @@ class SqliteRows:
                 GROUP BY thread_id, parent_checkpoint_id HAVING count(*) > 1)
             ORDER BY checkpoint_id"""
         rows = self.all(sql, json.dumps(list({thread for thread, _ in steps})))
-        return contested(map(Child._make, rows))
+        return contested(map(Successor._make, rows))
 
 
 def read(path: Path, work: Callable[[SqliteRows], T], patience: float = 10) -> T | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hitl_tui.backends.sqlite import rows as sqlite
-from hitl_tui.backends.sqlite.changes import Position
+from hitl_tui.backends.sqlite.rows import SqliteRows
 from hitl_tui.checkpoints.source import RowSource, Unlocker
 from hitl_tui.file_watch import Stamp, Touches, stamp
 from hitl_tui.model import Refused, Thread
@@ -17,6 +17,9 @@ T = TypeVar("T")
 # Deleted threads are found by counting rows, which is slow on a large file. So it waits for a
 # look that finds nothing new, but not for ever.
 COUNT_SECONDS, LATEST_COUNT_SECONDS = 0.5, 5.0
+TABLES = ("checkpoints", "writes")
+TAIL = 256
+Row = tuple[int, str, str]
 
 
 class SqliteSource(RowSource):
@@ -54,12 +57,12 @@ class SqliteSource(RowSource):
         if position is None:
             self._owes_count = False
             return None if await self._query(lambda rows: True, patience=0.5) else set(known)
-        if _inode(self._touches.stamp) not in (None, self._inode):  # another file took its name
+        if _inode(self._touches.stamp) not in (None, self._inode):  # The file was replaced.
             return None
         self._owes_count |= self._touches.is_busy
 
         def look(rows: sqlite.SqliteRows) -> tuple[Position, set[str], bool] | None:
-            moved = copy.copy(position)  # a look may be thrown away, and made again
+            moved = copy.copy(position)  # `look` may be called twice, so it works on a copy.
             written = moved.advance(rows)
             if written is None:
                 return None
@@ -81,3 +84,49 @@ class SqliteSource(RowSource):
 
 def _inode(stamp: Stamp) -> int | None:
     return stamp[0][0] if stamp[0] else None
+
+
+class Position:
+    """The last rows of each table, as they were at the previous look.
+
+    SQLite gives a new row the highest rowid plus one, which reuses those of deleted rows. So one
+    high-water mark would miss rows; but as long as any row of the tail is still in its place,
+    every new row comes after it.
+    """
+
+    def __init__(self, rows: SqliteRows) -> None:
+        self._schema = rows.all("PRAGMA schema_version")
+        self._tails = {table: _tail(rows, table) for table in TABLES}
+        self._expected: int | None = None
+
+    def advance(self, rows: SqliteRows) -> set[str] | None:
+        """The threads that were written since; None if everything must be read again."""
+        if rows.all("PRAGMA schema_version") != self._schema:  # VACUUM has renumbered the rows.
+            return None
+        changed: set[str] = set()
+        tails, grown = {}, 0
+        for table, tail in self._tails.items():
+            is_whole_table = len(tail) < TAIL
+            sql = f"SELECT rowid, thread_id, checkpoint_id FROM {table} WHERE rowid >= ? ORDER BY 1"
+            now = rows.all(sql, 0 if is_whole_table else tail[0][0])
+            if not is_whole_table and set(tail).isdisjoint(now):
+                return None
+            changed |= {row[1] for row in set(tail).symmetric_difference(now)}
+            tails[table] = now[-TAIL:] if len(now) >= TAIL else _tail(rows, table)
+            if table == "checkpoints":
+                grown = len(now) - len(tail)
+        self._tails = tails
+        if self._expected is not None:
+            self._expected += grown
+        return changed
+
+    def adds_up(self, rows: SqliteRows) -> bool:
+        """Whether the rows seen so far explain the table's size. If not, some were deleted."""
+        expected = self._expected
+        self._expected = rows.all("SELECT count(*) FROM checkpoints")[0][0]
+        return bool(expected == self._expected)
+
+
+def _tail(rows: SqliteRows, table: str) -> list[Row]:
+    sql = f"SELECT rowid, thread_id, checkpoint_id FROM {table} ORDER BY rowid DESC LIMIT {TAIL}"
+    return rows.all(sql)[::-1]

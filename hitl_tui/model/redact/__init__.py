@@ -26,7 +26,7 @@ def masked(value: Any, name: str = "") -> Any:
     if isinstance(value, str):
         return masked_text(value)
     if isinstance(value, list):
-        is_pair = len(value) == 2 and isinstance(value[0], str)  # such as a header
+        is_pair = len(value) == 2 and isinstance(value[0], str)  # It may be an HTTP header.
         return [masked(item, value[0] if is_pair and n else "") for n, item in enumerate(value)]
     if isinstance(value, dict):
         # Headers and variables often come as {"name": "API_KEY", "value": ...}.

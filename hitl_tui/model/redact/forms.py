@@ -64,7 +64,7 @@ _COMMON_WORDS = ("key", "token", "auth", "pass", "pin", "credentials")
 _SHORTEST_TOKEN = 16
 # A path, or a password such as "postgres", turns up in too many harmless texts to be masked there.
 _DISTINCTIVE = re.compile(r"(?![/~.])(?:.{16}|(?=.{8})(?=.*\d)(?=.*\D))")
-_known: list[str] = []  # longest first, since one secret may contain another
+_known: list[str] = []  # The longest comes first, since one secret may contain another.
 
 
 def masked_text(text: str) -> str:
@@ -109,7 +109,7 @@ def _secret_after(named: re.Match[str]) -> tuple[int, int] | None:
     in_query = before in ("?", "&") and named["sign"] == "="
     if not (is_secret_name(name) or (in_query and _SECRET_IN_QUERY.fullmatch(name))):
         return None
-    if named["pair"] and name.lower() in _COMMON_WORDS:  # as in the list ["key", "value"]
+    if named["pair"] and name.lower() in _COMMON_WORDS:  # It is a list such as ["key", "value"].
         return None
     if in_query:
         return _span(_IN_QUERY, text, start)

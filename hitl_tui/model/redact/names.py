@@ -5,7 +5,7 @@ from functools import lru_cache
 
 LONGEST_NAME = 100
 
-_WORD = re.compile(r"[Ss]3|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # other digits are left out
+_WORD = re.compile(r"[Ss]3|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # Only "S3" keeps its digit.
 _SECRET = re.compile(
     r"\w*(?:password|passwd|passphrase|secret|token|credential|(?:api|access|secret|private)key)"
     r"|passwords|secrets|credentials|cookies?|authorization|bearer|jwt|dsn|pwd"
@@ -36,7 +36,7 @@ def is_secret_name(name: str) -> bool:
     return len(name) <= LONGEST_NAME and _judge(name)
 
 
-@lru_cache(maxsize=4096)  # every thread of a graph has the same few names
+@lru_cache(maxsize=4096)  # Every thread of a graph has the same few names.
 def _judge(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name)]
     while words and _VARIANT.fullmatch(words[-1]):

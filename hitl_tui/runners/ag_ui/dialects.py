@@ -62,13 +62,8 @@ def _parsed(text: Any) -> Any:
 
 
 def request(thread_id: str, state: Json, messages: list[Any], **more: Any) -> Json:
-    fields = {
-        "state": state,
-        "messages": messages,
-        "tools": [],
-        "context": [],
-        "forwarded_props": {},
-    }
+    fields: Json = {"tools": [], "context": [], "forwarded_props": {}}
+    fields |= {"state": state, "messages": messages}
     given = RunAgentInput(thread_id=thread_id, run_id=str(uuid.uuid4()), **fields | more)
     # Without the unset fields, but with the nulls inside the user's values.
     return given.model_dump(mode="json", by_alias=True, exclude_unset=True)

@@ -25,7 +25,7 @@ class EndpointGraph(Graph):
     def edges(self) -> list[tuple[str, str, bool]]:
         return []
 
-    def source(self, where: str) -> str:
+    def code_of(self, where: str) -> str:
         return ""
 
     def input_schema(self) -> Any:
@@ -40,7 +40,7 @@ class EndpointGraph(Graph):
         if job.action.kind in ("stop", "reopen", "ask again") or job.held:
             return
         url = httpx.URL(self.spec.path)
-        try:  # over HTTPS a proxy may be in between, so only the request itself can tell
+        try:  # Over HTTPS a proxy may be in between, so only the request itself can tell.
             if url.scheme == "http":
                 connecting = asyncio.open_connection(url.host, url.port or 80)
                 _, writer = await asyncio.wait_for(connecting, 10)

@@ -61,7 +61,7 @@ class Endpoint:
         builder.add_node("start", self._start).add_node("ask", self._ask)
         graph = builder.add_edge(START, "start").compile()
         graph.nodes = Nodes(graph.nodes)
-        for node in graph.nodes.values():  # the operator sees the endpoint's steps, not these
+        for node in graph.nodes.values():  # The operator sees the endpoint's steps, not these.
             node.tags = [TAG_HIDDEN]
         return graph
 
@@ -81,7 +81,7 @@ class Endpoint:
             run.delivered = False
             run.abort("refused", f"This question expired at {expires}.", "cannot_resume")
         answers = {question["id"]: answer}
-        if run.job.held:  # one request must carry the answers to all that are open
+        if run.job.held:  # One request must carry the answers to all the open questions.
             return {ANSWERS: answers}
         for writes in run.stored.values():
             answers = dict(writes).get(ANSWERS, {}) | answers

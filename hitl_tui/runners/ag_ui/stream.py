@@ -10,9 +10,11 @@ import jsonpatch
 from ag_ui.core import EventType
 from httpx_sse import aconnect_sse
 
+from hitl_tui.checkpoints.decode import DAMAGE
 from hitl_tui.runners.ag_ui.dialects import Json, Question, questions_of
 
 SILENT_SECONDS = 600
+CALL_PARTS = EventType.TOOL_CALL_START, EventType.TOOL_CALL_ARGS, EventType.TOOL_CALL_CHUNK
 
 
 class NotSent(Exception):
@@ -43,11 +45,7 @@ class Remote:
         elif kind in (EventType.TEXT_MESSAGE_CONTENT, EventType.TEXT_MESSAGE_CHUNK):
             self._add_text(event.get("messageId"), event.get("delta") or "")
             emit("token", event.get("delta") or "")
-        elif kind in (
-            EventType.TOOL_CALL_START,
-            EventType.TOOL_CALL_ARGS,
-            EventType.TOOL_CALL_CHUNK,
-        ):
+        elif kind in CALL_PARTS:
             new = {"name": event.get("toolCallName", ""), "args": ""}
             call = self.calls.setdefault(event.get("toolCallId", ""), new)
             call["args"] += event.get("delta") or ""
@@ -89,12 +87,6 @@ async def post(url: str, headers: Json, body: Json, take: Callable[[Json], bool]
             raise NotSent(f"The endpoint cannot be reached ({type(error).__name__}).") from None
         except httpx.HTTPError as error:
             raise Cut(f"The stream was cut ({type(error).__name__}).") from None
-        except (
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            jsonpatch.JsonPatchException,
-        ) as error:
+        except (*DAMAGE, jsonpatch.JsonPatchException) as error:
             raise Cut(f"The endpoint sent what is not AG-UI ({type(error).__name__}).") from None
     raise Cut("The stream ended before the run did.")

@@ -8,21 +8,21 @@ function* levels(graph, prefix = "") {
 }
 
 export function describe(graph) {
-  const shape = { nodes: [], before: [], after: [], tool_nodes: [] };
-  shape.channels = Object.keys(graph.channels);
-  shape.reducers = shape.channels.filter((key) => graph.channels[key].lc_graph_name !== "LastValue");
+  const info = { nodes: [], before: [], after: [], tool_nodes: [] };
+  info.channels = Object.keys(graph.channels);
+  info.reducers = info.channels.filter((key) => graph.channels[key].lc_graph_name !== "LastValue");
   const declares = (nodes, name) => nodes === "*" || nodes?.includes(name);
   for (const [prefix, level] of levels(graph)) {
     for (const [name, node] of Object.entries(level.nodes)) {
       if (name === "__start__") continue;
-      shape.nodes.push(prefix + name);
-      if (declares(level.interruptBefore, name)) shape.before.push(prefix + name);
-      if (declares(level.interruptAfter, name)) shape.after.push(prefix + name);
+      info.nodes.push(prefix + name);
+      if (declares(level.interruptBefore, name)) info.before.push(prefix + name);
+      if (declares(level.interruptAfter, name)) info.after.push(prefix + name);
       const isCustomary = ["tools", "tool_node"].includes(name) && level.channels.messages && !node.bound?.nodes;
-      if (isCustomary || node.bound?.constructor.name === "ToolNode") shape.tool_nodes.push(prefix + name);
+      if (isCustomary || node.bound?.constructor.name === "ToolNode") info.tool_nodes.push(prefix + name);
     }
   }
-  return shape;
+  return info;
 }
 
 export async function edges(graph) {

@@ -1,4 +1,4 @@
-// Checkpoint ids that sort correctly whatever the clocks say; ../child/checkpoint_ids.py has the reasons.
+// Checkpoint ids that sort correctly whatever the clocks say; ../python/checkpoint_ids.py has the reasons.
 import { randomUUID } from "node:crypto";
 
 const TICKS_BEFORE_1970 = 0x01b21dd213814000n;

@@ -58,6 +58,7 @@ export class Graph {
 
   async #load() {
     noteFile(this.file);
+    if (typeof this.spec.context === "string") throw new Error("For a JavaScript graph, `context` in hitl.toml must be a table.");
     if (!existsSync(this.file)) throw new Error(`There is no file ${this.file}.`);
     const isTypeScript = /\.[cm]?tsx?$/.test(this.file);
     const missing = [...NEEDED, ...(isTypeScript ? ["tsx"] : [])].filter((name) => !this.find(`${name}/package.json`));
@@ -107,7 +108,7 @@ export class Graph {
     }
     const config = { configurable: { ...configurable, thread_id: threadId } };
     if (this.spec.recursion_limit) config.recursionLimit = this.spec.recursion_limit;
-    if (this.spec.context && typeof this.spec.context === "object") config.context = this.spec.context;
+    if (this.spec.context) config.context = this.spec.context;
     return config;
   }
 

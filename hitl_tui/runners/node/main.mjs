@@ -34,7 +34,7 @@ const operations = {
   load: async ({ graph }) => describe((await graphOf(graph)).sample),
   edges: async ({ graph }) => edges((await graphOf(graph)).sample),
   input_schema: async ({ graph }) => inputSchema((await graphOf(graph)).sample),
-  source: async ({ graph, where }) => source((await graphOf(graph)).sample, where),
+  code_of: async ({ graph, where }) => source((await graphOf(graph)).sample, where),
   has_code_changed: hasCodeChanged,
   check_needs: () => null,
   test_guards: () => null, // each graph's are checked as it loads

@@ -40,7 +40,7 @@ class Attempt:
         self.lock = threading.Lock()
         self.scratchpad: Any = None
         self.paused: Interrupt | None = None
-        self.is_pause_relayed = False  # it came from a subgraph that has no checkpointer
+        self.is_pause_relayed = False  # True if a subgraph with no checkpointer asked.
         self.mismatch = False
         self.tool_runs: set[asyncio.Task[Any]] = set()
 
@@ -58,11 +58,11 @@ class Attempt:
         self.entries: list[Any] = [value for channel, value in kept if channel == TOOL_RESULTS]
         self.entries_stored = len(self.entries)
         for call_id, (_, slots) in self.results.items():
-            if any(slot >= len(self.answers) for slot in slots):  # it is being asked again
+            if any(slot >= len(self.answers) for slot in slots):  # The call asks again.
                 self.entries.append((call_id, None, []))
         self.earlier_results = {call_id: found[0] for call_id, found in self.results.items()}
         self.earlier_slots = {s: id for id, (_, slots) in self.results.items() for s in slots}
-        self.used: dict[int, str | None] = dict(self.earlier_slots)  # the call that took each slot
+        self.used: dict[int, str | None] = dict(self.earlier_slots)  # Which call took each slot.
         self.made_calls = False
 
     @property
@@ -79,7 +79,7 @@ class Attempt:
     def _take_answer(self) -> None:
         job, pause = self.run.job, self.run.pause
         assert pause
-        if self.task.id == pause.task_id:  # an earlier try of this run may have stored the answer
+        if self.task.id == pause.task_id:  # An earlier try may have stored the answer already.
             del self.answers[pause.answers :]
         self.new_slot, place = len(self.answers), (pause.task_id, pause.answers)
         self.answers.append(job.action.value)
@@ -134,7 +134,7 @@ class Attempt:
         scratchpad, is_own = conf[private.SCRATCHPAD], conf[private.TASK_ID] == self.task.id
         with self.lock:
             if is_own and scratchpad is not self.scratchpad:
-                if self.scratchpad is not None:  # a retry policy's next try
+                if self.scratchpad is not None:  # A retry policy has begun its next try.
                     self.paused, self.used = None, dict(self.earlier_slots)
                 self.scratchpad = scratchpad
             inside = in_call.get()
@@ -192,7 +192,7 @@ class Attempt:
 
     def _store_results(self) -> None:
         """A task that does not finish stores nothing, so its finished tools would run again."""
-        if self.made_calls:  # an empty entry tells the desk that no result is missing
+        if self.made_calls:  # An empty entry tells the desk that no result is missing.
             self.entries = self.entries or [None]
         if len(self.entries) > self.entries_stored:
             conf = self.task.config["configurable"]

@@ -1,6 +1,6 @@
 """Checkpoint ids that sort correctly, however our clock differs from the application's.
 
-An id begins with a time, and a thread's present is its checkpoint with the greatest id. Ours must
+An id begins with a time, and a thread goes on from its checkpoint with the greatest id. Ours must
 sort after those that the application has written, and before those that it will write. So they
 follow the thread's last id as closely as they can, and trail our clock by up to a day.
 """
@@ -13,7 +13,7 @@ from uuid import UUID
 
 from hitl_tui.checkpoints.snapshot import ticks_of
 
-TICKS_BEFORE_1970 = 0x01B21DD213814000  # a tick is 100 nanoseconds, counted from 1582
+TICKS_BEFORE_1970 = 0x01B21DD213814000  # A tick is 100 nanoseconds, counted from 1582.
 # Bounded, because some applications prune old checkpoints by the time in their ids.
 MOST_TICKS_BEHIND = 24 * 3600 * 10**7
 

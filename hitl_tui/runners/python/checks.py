@@ -110,7 +110,7 @@ def _check_type(key: str, channel: Any, value: Any) -> None:
     if isinstance(channel, LastValue) and value is not None:
         try:
             adapter: TypeAdapter[Any] = TypeAdapter(channel.UpdateType)
-        except Exception:  # a type that pydantic does not know
+        except Exception:  # Pydantic does not know this type.
             return
         try:
             adapter.validate_json(json.dumps(value), strict=True, **BY_NAME)

@@ -13,9 +13,7 @@ from typing import Any, NamedTuple
 from hitl_tui.batcher import Batcher
 from hitl_tui.checkpoints.names import NO_TASK, RESUME
 
-# How long a lock is waited for. Before a run, giving up costs nothing. Once a node has had its
-# effect, giving up would lose its result.
-SECONDS_BEFORE, SECONDS_DURING = 20, 600
+SECONDS_BEFORE = 20  # A lock is waited for this long before a run, when giving up costs nothing.
 Call = Callable[[], Any]
 
 
@@ -87,8 +85,8 @@ class Database(ABC):
     def share_lease(self, lease: str) -> None:
         """Keeps the desk's claims alive while we run, even if the desk is killed."""
 
-    @abstractmethod
-    def end_lease(self) -> None: ...
+    def end_lease(self) -> None:  # noqa: B027  (a share may end by itself, with the last run)
+        """Gives up our share in the lease, before the process lingers for other work."""
 
     @abstractmethod
     def check_writable(self, is_start: bool) -> None: ...
@@ -119,10 +117,10 @@ class Database(ABC):
             return Head(id, json.loads(metadata or "{}"), bare_answer)
         return Head()
 
-    def latest_id(self, thread_id: str) -> Any:
-        """The greatest checkpoint id of a thread, its subgraphs included."""
+    def position(self, thread_id: str) -> tuple[Head, str | None]:
+        """A thread's head, and its greatest checkpoint id, which may be in a subgraph."""
         sql = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?"
-        return self._rows(sql, thread_id)[0][0]
+        return self.head(thread_id), self._rows(sql, thread_id)[0][0]
 
     def _output(self, verb: str, where: dict[str, Any], task_id: str) -> list[Any]:
         sql = f"""{verb} FROM {self.writes_table} WHERE thread_id = ? AND checkpoint_ns = ?

@@ -2,20 +2,11 @@
 
 import base64
 import inspect
-from collections import deque
+import typing
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    NotRequired,
-    Required,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Annotated, Any, NotRequired, Required, Union, get_args, get_origin
 
 from langchain_core.messages import BaseMessage, convert_to_messages
 from pydantic import BaseModel, TypeAdapter
@@ -23,10 +14,8 @@ from pydantic import BaseModel, TypeAdapter
 from hitl_tui.model import Refused
 from hitl_tui.model.diff import ABSENT, changes
 from hitl_tui.model.text import brief
-from hitl_tui.runners.python.values import as_plain
+from hitl_tui.runners.python.values import SEQUENCES, as_plain
 
-JSON_TYPES = (str, int, float, bool, NoneType, list, dict)
-SEQUENCES = (list, tuple, set, frozenset, deque)
 # A model's fields are shown by name, and not by alias. The project may have an old pydantic.
 _TAKES_NAMES = "by_name" in inspect.signature(TypeAdapter.validate_python).parameters
 BY_NAME: dict[str, Any] = {"by_name": True} if _TAKES_NAMES else {}
@@ -67,8 +56,8 @@ def member_type(declared: Any, key: str | int) -> Any:
     if _is_a(owner, BaseModel):
         return owner.model_fields[key].annotation if key in owner.model_fields else Any
     try:
-        return get_type_hints(owner).get(str(key), Any)
-    except (NameError, TypeError):  # an annotation names something that was never imported
+        return typing.get_type_hints(owner).get(str(key), Any)
+    except (NameError, TypeError):  # An annotation names something that was never imported.
         return Any
 
 
@@ -118,7 +107,7 @@ def _converted(value: Any, kind: Any, path: str) -> Any:
         if _is_a(kind, BaseMessage):
             return convert_to_messages([value])[0]
         converted = TypeAdapter(kind).validate_python(value, **BY_NAME)
-    except Exception:  # the value does not fit, or pydantic does not know the type
+    except Exception:  # The value does not fit, or pydantic does not know the type.
         raise misfit(path, f"{brief(value, 60)} cannot be made a {name}") from None
     for change in changes(as_plain(converted), value) if isinstance(value, dict) else ():
         # Pydantic drops a field that it does not know.

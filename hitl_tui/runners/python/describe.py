@@ -66,9 +66,9 @@ def is_lasting(saver: Any) -> bool:
 
 
 def _file_of(saver: Any) -> str | None:
-    """Empty for SQLite in memory."""
+    """The saver's SQLite file. It is empty for SQLite in memory, and None for other savers."""
     connection = getattr(saver, "conn", None)
-    with suppress(sqlite3.Error):  # it may be closed by now, or bound to another thread
+    with suppress(sqlite3.Error):  # It may be closed by now, or bound to another thread.
         if isinstance(connection, sqlite3.Connection):
             return str(connection.execute("PRAGMA database_list").fetchone()[2])
     return None
@@ -95,7 +95,7 @@ def input_keys(graph: Any) -> list[str] | None:
     return None if keys == ["__root__"] else keys
 
 
-def source_of(graph: Any, where: str) -> str:
+def code_of(graph: Any, where: str) -> str:
     """The project's code for a node and its routers; for a ToolNode, the tools that ask."""
     for prefix, level in _levels(graph):
         name = where.removeprefix(prefix)

@@ -92,7 +92,7 @@ def traceback_of(error: BaseException) -> str:
 
 def stop(run: Run, graph: Any, saver: GuardedSaver, config: Any) -> None:
     assert run.pause
-    if run.pause.ns:  # a stop loads no subgraph, so the saver would not get to check it
+    if run.pause.ns:  # A stop loads no subgraph, so we load it for the saver to check.
         where = {"thread_id": run.job.thread_id, "checkpoint_ns": run.pause.ns}
         saver.get_tuple({"configurable": where})
     config["metadata"] |= {REJECTED: run.job.action.message, REJECTED_BY: run.job.by}
@@ -103,7 +103,7 @@ def stop(run: Run, graph: Any, saver: GuardedSaver, config: Any) -> None:
     except Exception:
         if run.loss:
             raise
-        saver.drops_step = True  # the step's own writes or input are what fails
+        saver.drops_step = True  # The step's own writes or input are what fails.
         _end_step(run, graph, saver, config)
     run.delivered = True
 

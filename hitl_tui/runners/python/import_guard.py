@@ -14,7 +14,7 @@ from hitl_tui.runners.python.importing import RunsOnImport
 from hitl_tui.runners.python.run import Hook, current, run_of
 
 WRITES = ("put", "put_writes", "delete_thread", "delete_for_runs", "copy_thread", "prune")
-_loads: list[None] = []  # one entry for each load in progress
+_loads: list[None] = []  # It has one item for each load in progress.
 _their_threads: WeakSet[threading.Thread] = WeakSet()
 
 

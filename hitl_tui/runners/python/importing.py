@@ -44,7 +44,7 @@ class Importer:
             module = self._from_file(target) if is_file else importlib.import_module(target)
         except Refused:
             raise
-        except BaseException as error:  # a script may well call sys.exit()
+        except BaseException as error:  # A script may well call sys.exit().
             raise Refused(f"{target} does not import: {explain(error)}") from None
         if module not in self.modules:
             self.modules.append(module)

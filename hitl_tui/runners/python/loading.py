@@ -58,7 +58,7 @@ class Loader:
         return self._made[spec]
 
     async def serde(self) -> Any:
-        """For graphs that have no saver of their own."""
+        """The serializer for graphs that have no saver of their own."""
         settings = self.project.checkpointer or {}
         if settings.get("path"):
             return (await self.make(settings["path"], BaseCheckpointSaver)).serde
@@ -83,7 +83,7 @@ class Loader:
 class Graph:
     """One named graph. A factory is called again for each run, as the Agent Server does."""
 
-    sample: Any  # an instance to look at
+    sample: Any  # An instance of the graph that is only inspected, and never run.
     serde: Any
     needs: Needs
 
@@ -107,8 +107,8 @@ class Graph:
     def edges(self) -> list[tuple[str, str, bool]]:
         return [(e.source, e.target, e.conditional) for e in self.sample.get_graph().edges]
 
-    def source(self, where: str) -> str:
-        return describe.source_of(self.sample, where)
+    def code_of(self, where: str) -> str:
+        return describe.code_of(self.sample, where)
 
     def input_schema(self) -> Any:
         return describe.input_schema_of(self.sample)
@@ -118,7 +118,7 @@ class Graph:
         return value
 
     async def check(self, job: Job) -> None:
-        """For kinds of graph that cannot do every job."""
+        """A subclass may refuse a job here, before it goes into the journal."""
 
     async def load(self) -> "Graph":
         self._target = await self.find()
@@ -155,7 +155,7 @@ class Graph:
             given = {}
             for name, parameter in inspect.signature(factory).parameters.items():
                 kind = f"{name} {parameter.annotation}".lower()
-                if name == "checkpointer":  # a stand-in; ours is put under the graph for each run
+                if name == "checkpointer":  # Each run replaces this saver with ours.
                     given[name] = InMemorySaver(serde=self._default_serde)
                 elif name == "store":
                     given[name] = self._store
@@ -180,7 +180,7 @@ class Graph:
             if graph is None:
                 wanted = "a graph, a builder, an @entrypoint or a factory for one"
                 raise Refused(f"{self.spec.path} is a {type(self._target).__name__}, not {wanted}.")
-            graph = copy.copy(graph)  # graph.copy() would drop the serializer's allow-list
+            graph = copy.copy(graph)  # graph.copy() would drop the serializer's allow-list.
             if self._store is not None:
                 graph.store = self._store
             yield graph
@@ -224,7 +224,7 @@ class Graph:
             except ValidationError as error:
                 first = error.errors()[0]
                 problem = f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-            except Exception:  # a schema that pydantic cannot read; LangGraph builds it itself
+            except Exception:  # Pydantic cannot read the schema, so LangGraph builds the context.
                 return values
         example = ", ".join(f"{field} = ..." for field in sorted(fields))
         raise Refused(

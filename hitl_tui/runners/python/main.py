@@ -22,7 +22,7 @@ EXIT_SECONDS = 2
 
 def serve() -> None:
     wire = Wire()
-    gc.disable()  # LangGraph's import makes no garbage, and is a fifth faster without
+    gc.disable()  # LangGraph's import makes no garbage, and is a fifth faster this way.
     from hitl_tui.runners.python.run import Workers
     from hitl_tui.runners.python.service import Service
 
@@ -44,14 +44,14 @@ def serve() -> None:
 
 def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
     while True:
-        with suppress(SystemExit, KeyboardInterrupt):  # raised by a node; its run reports it
+        with suppress(SystemExit, KeyboardInterrupt):  # A node raised it, and its run reports it.
             return loop.run_forever()
 
 
 def _listen(wire: Wire, service: Any, loop: asyncio.AbstractEventLoop) -> None:
     runs: set[Future[None]] = set()
     for line in wire.requests:
-        if not line.endswith(b"\n"):  # the desk was killed while it wrote
+        if not line.endswith(b"\n"):  # The desk was killed while it wrote.
             break
         request = json.loads(line)
         future = asyncio.run_coroutine_threadsafe(_answer(wire, service, request), loop)
@@ -78,5 +78,6 @@ async def _answer(wire: Wire, service: Any, request: dict[str, Any]) -> None:
         wire.send(request["id"], result=await getattr(service, request["op"])(**request["args"]))
     except Refused as error:
         wire.send(request["id"], refused=str(error), code=error.code)
-    except BaseException as error:  # user code may raise anything, and the desk needs an answer
+    # The user's code may raise anything, and the desk needs a reply.
+    except BaseException as error:
         wire.send(request["id"], refused=one_line_of(error))

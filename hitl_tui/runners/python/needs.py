@@ -25,7 +25,7 @@ MOST_OBJECTS = 20_000
 class Needs:
     store: bool = False
     context: bool = False
-    sync: bool = False  # part of it works only under `invoke`
+    sync: bool = False  # True if a part of it works under `invoke`, but not under `ainvoke`.
 
 
 def needs_of(graph: Any) -> Needs:
@@ -138,5 +138,5 @@ def _inside(part: Any) -> list[Any]:
 def _content(cell: Any) -> Any:
     try:
         return cell.cell_contents
-    except ValueError:  # a variable that was never assigned
+    except ValueError:  # The variable was never assigned.
         return None

@@ -7,17 +7,14 @@ import dataclasses
 import pkgutil
 from typing import Any
 
-from hitl_tui.runners.python.requirements import Unsupported, versions
+from hitl_tui.runners.python.requirements import Unsupported, unsupported
 
 
 def _find(spec: str) -> Any:
     try:
         return pkgutil.resolve_name(spec)
     except (ImportError, AttributeError):
-        raise Unsupported(
-            f"hitl-tui needs {spec.replace(':', '.')}, which is missing with {versions()}. So it"
-            " decides nothing. Upgrade hitl-tui, or use a LangGraph release that it supports."
-        ) from None
+        raise Unsupported(unsupported(f"LangGraph has no {spec.replace(':', '.')}")) from None
 
 
 def _place(spec: str) -> tuple[Any, str]:

@@ -10,9 +10,11 @@ class Unsupported(Exception):
     """The child cannot work in this environment."""
 
 
-def versions() -> str:
+def unsupported(what: str) -> str:
     names = "langgraph", "langgraph-checkpoint", "langgraph-prebuilt", "langchain-core"
-    return ", ".join(f"{name} {metadata.version(name)}" for name in names)
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in names)
+    advice = "Upgrade hitl-tui, or use a LangGraph release that it supports."
+    return f"{what}, with {versions}. So hitl-tui decides nothing. {advice}"
 
 
 def install_command(packages: str) -> str:
@@ -27,10 +29,8 @@ def check() -> None:
     try:
         version = metadata.version("langgraph")
         if [int(part) for part in version.split(".")[:2]] < [1, 3]:
-            raise Unsupported(
-                f"{sys.executable} has LangGraph {version}, and deciding needs 1.3. Upgrade the"
-                " project's pins, or name another environment with --python."
-            )
+            why = f"{sys.executable} has LangGraph {version}, and deciding needs 1.3."
+            raise Unsupported(f"{why} Upgrade the project's pins, or name another with --python.")
         metadata.version("langgraph-checkpoint-sqlite")
     except metadata.PackageNotFoundError as error:
         command = install_command("langgraph langgraph-checkpoint-sqlite")

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextvars
+import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ from hitl_tui.runners.python import private
 from hitl_tui.runners.python.checkpoint_ids import CheckpointIds
 
 Hook = Callable[..., Any]
+LONGEST_WAIT = 600
 
 
 class Abort(GraphBubbleUp):
@@ -30,19 +33,19 @@ class Run:
         self.decided_keys = {task.key for task in self.pause.tasks} if self.pause else set()
         self.enclosing_keys = {task.key for task in self.pause.within} if self.pause else set()
         self.ids = CheckpointIds()
-        self.stored: dict[str, list[tuple[str, Any]]] = {}  # the writes that it loaded, by task
-        self.silent: set[str] = set()  # tasks whose rows must stay as they are
+        self.stored: dict[str, list[tuple[str, Any]]] = {}  # Each task's writes, as loaded.
+        self.silent: set[str] = set()  # The ids of the tasks whose writes must not be stored.
         self.attempts: dict[str, Any] = {}
         # The steps of subgraphs that have no checkpointer, each with its caller's attempt.
         self.unsaved_steps: dict[str, Any] = {}
-        self.in_progress: dict[str, set[asyncio.Future[None]]] = {}  # tasks, by their step
+        self.in_progress: dict[str, set[asyncio.Future[None]]] = {}  # Each step's running tasks.
         self.ran: list[str] = []
-        self.has_begun = False  # whether any node has started
+        self.has_begun = False  # `Report` explains this and the next few.
         self.delivered = False
         self.halted = False
         self.ending: Ending | None = None
         self.error: BaseException | None = None
-        self.loss = ""  # how a node's result was lost, if one was
+        self.loss = ""
         self.control = RunControl()
         self.task: asyncio.Future[Any] | None = None
         self.threads: set[Future[Any]] = set()
@@ -53,11 +56,11 @@ class Run:
 
     def abort(self, reason: Reason, detail: str, code: Code = "other") -> NoReturn:
         self.ending = Ending(reason=reason, detail=detail, code=code)
-        self.halted = True  # in case a node swallows the exception
+        self.halted = True  # This holds even if a node swallows the exception.
         raise Abort(detail)
 
     def lose(self, how: str) -> None:
-        """A node may have had its effect, and left no trace. Nothing more may start."""
+        """Notes that a node may have had its effect without a stored result, and halts the run."""
         self.loss, self.halted = self.loss or how, True
 
     @contextmanager
@@ -77,7 +80,7 @@ class Run:
             self.task.cancel()
 
 
-RUNS: dict[str, Run] = {}  # by thread; the desk's claim allows one at a time
+RUNS: dict[str, Run] = {}  # By thread, since the desk's claim allows one run at a time.
 current: contextvars.ContextVar[Run | None] = contextvars.ContextVar("run", default=None)
 
 
@@ -97,3 +100,27 @@ class Workers(ThreadPoolExecutor):
             run.threads.add(future)
             future.add_done_callback(run.threads.discard)
         return future
+
+
+class Leftovers:
+    """Work that nodes leave running, such as a thread that sends a receipt.
+
+    It is made just before the first run, so whatever starts later was started by a run.
+    """
+
+    def __init__(self) -> None:
+        self._threads = set(threading.enumerate())
+        self._tasks = asyncio.all_tasks()
+
+    async def wait_for_tasks(self) -> None:
+        tasks: set[Any] = asyncio.all_tasks() - self._tasks - {asyncio.current_task()}
+        if tasks:
+            await asyncio.wait(tasks, timeout=LONGEST_WAIT)
+
+    def wait_for_threads(self) -> None:
+        """As Python does when a script ends. A connection's thread never ends by itself."""
+        deadline = time.monotonic() + LONGEST_WAIT
+        for thread in set(threading.enumerate()) - self._threads:
+            owner = getattr(getattr(thread, "_target", None), "__module__", None) or ""
+            if not (thread.daemon or owner.startswith("aiosqlite")):
+                thread.join(max(deadline - time.monotonic(), 0))

@@ -6,17 +6,8 @@ from typing import Any, cast
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
-from hitl_tui.checkpoints.names import (
-    CONTROL,
-    ENTRY,
-    ERROR,
-    INTERRUPT,
-    NO_TASK,
-    RESUME,
-    SENDS,
-    TRIGGERS,
-    WRITTEN_AT,
-)
+from hitl_tui.checkpoints import names
+from hitl_tui.checkpoints.names import CONTROL, ERROR, INTERRUPT, NO_TASK, RESUME
 from hitl_tui.runners.python.database import Database, Head
 from hitl_tui.runners.python.lost_types import lost_types
 from hitl_tui.runners.python.run import Run
@@ -30,8 +21,8 @@ COLLIDED = (
 
 def _with_nothing_next(checkpoint: Any) -> Any:
     values = checkpoint["channel_values"]
-    kept = {key: value for key, value in values.items() if not key.startswith(TRIGGERS)}
-    return {**checkpoint, "channel_values": kept | {SENDS: []}}
+    kept = {key: value for key, value in values.items() if not key.startswith(names.TRIGGERS)}
+    return {**checkpoint, "channel_values": kept | {names.SENDS: []}}
 
 
 class GuardedSaver(BaseCheckpointSaver[str]):
@@ -44,14 +35,14 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         self.written: set[str] = set()
         self.hidden = set(run.job.unrouted)
         self.drops_step = False
-        self.replaced_fields: set[str] = set()  # whose earlier edits are left out
+        self.replaced_fields: set[str] = set()  # Earlier edits of these fields are left out.
         self.rewrites_edits = False
-        self.added_writes: Any = []  # loaded as if they were stored with the thread's head
+        self.added_writes: Any = []  # They are loaded as if they were stored with the head.
 
     @property
     def inner(self) -> BaseCheckpointSaver[str]:
         saver = self.database.saver(self.serde)
-        saver.run = self.run  # see `run_of`
+        saver.run = self.run  # `run_of` looks for it here.
         return cast(BaseCheckpointSaver[str], saver)
 
     def _is_ours(self, config: Any) -> bool:
@@ -124,8 +115,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         if job.action.kind == "stop":
             # Clearing the tasks triggers the successors of those that had finished.
             checkpoint = _with_nothing_next(checkpoint) | {"id": self.run.ids.next()}
-        metadata = metadata | {WRITTEN_AT: datetime.now(UTC).isoformat()}
-        metadata |= {ENTRY: self.run.entry} if self.run.entry else {}
+        metadata = metadata | {names.WRITTEN_AT: datetime.now(UTC).isoformat()}
+        metadata |= {names.ENTRY: self.run.entry} if self.run.entry else {}
         # LangGraph would copy these from our settings into the metadata, in clear.
         conf = {k: v for k, v in config["configurable"].items() if k not in self.secrets}
         with self.run.storing():
@@ -170,7 +161,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         self.hidden.discard(task_id)
 
     def list(self, config: Any, **options: Any) -> Iterator[CheckpointTuple]:
-        return iter([*self.inner.list(config, **options)])  # a paused iterator holds the lock
+        return iter([*self.inner.list(config, **options)])  # A paused iterator would hold the lock.
 
     def get_delta_channel_history(self, **options: Any) -> Any:
         return self.inner.get_delta_channel_history(**options)
@@ -184,7 +175,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         return await self.database.call(self.get_tuple, config)
 
     async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        with self.run.storing():  # the commit comes after `put`, and may fail by itself
+        with self.run.storing():  # The commit comes after `put`, and may fail by itself.
             return await self.database.call(self.put, config, checkpoint, metadata, new_versions)
 
     async def aput_writes(

@@ -14,7 +14,7 @@ from hitl_tui.model import Action, Refused
 from hitl_tui.runners.protocol import Job, Report, Shown
 from hitl_tui.runners.python.database import Database
 from hitl_tui.runners.python.execute import execute
-from hitl_tui.runners.python.requirements import versions
+from hitl_tui.runners.python.requirements import unsupported
 from hitl_tui.runners.python.run import Run
 from hitl_tui.runners.python.saver import GuardedSaver
 
@@ -36,10 +36,7 @@ async def check_guards() -> None:
         if seen != ["changed", "delivered", "tool", "sibling", "yes"]:
             raise AssertionError(seen)
     except Exception as error:
-        raise Refused(
-            f"hitl-tui's safety guards do not work with {versions()} ({error!r}), so it decides"
-            " nothing. Upgrade hitl-tui, or use a LangGraph release that it supports."
-        ) from None
+        raise Refused(unsupported(f"hitl-tui's safety guards do not work ({error!r})")) from None
 
 
 async def _observe(database: Database) -> list[str]:

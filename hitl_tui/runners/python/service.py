@@ -14,14 +14,18 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from hitl_tui.model import Pause, Refused
 from hitl_tui.policy.handlers import Handler, consult
 from hitl_tui.runners.protocol import Ending, Job, Project, Report
-from hitl_tui.runners.python import checks, hooks, import_guard, private
+from hitl_tui.runners.python import (
+    checks,
+    hooks,
+    import_guard,
+    private,
+)
 from hitl_tui.runners.python.database import Database, Head
 from hitl_tui.runners.python.execute import execute, traceback_of
 from hitl_tui.runners.python.importing import RunsOnImport, explain, one_line_of
-from hitl_tui.runners.python.leftovers import Leftovers
 from hitl_tui.runners.python.loaded_files import LoadedFiles
 from hitl_tui.runners.python.loading import Graph, Loader
-from hitl_tui.runners.python.run import RUNS, Run
+from hitl_tui.runners.python.run import RUNS, Leftovers, Run
 from hitl_tui.runners.python.saver import GuardedSaver
 from hitl_tui.runners.python.selftest import check_guards
 from hitl_tui.runners.python.values import pack
@@ -75,8 +79,8 @@ class Service:
     async def input_schema(self, graph: str) -> Any:
         return (await self._graph(graph)).input_schema()
 
-    async def source(self, graph: str, where: str) -> str:
-        return (await self._graph(graph)).source(where)
+    async def code_of(self, graph: str, where: str) -> str:
+        return (await self._graph(graph)).code_of(where)
 
     async def test_guards(self) -> None:
         self._guards_checked = self._guards_checked or asyncio.ensure_future(check_guards())
@@ -125,7 +129,7 @@ class Service:
         self.leftovers = self.leftovers or Leftovers()
 
         def emit(kind: str, text: str) -> None:
-            if job.detail != "notes":
+            if job.detail != "remarks":
                 self._wire.send(id, event={"kind": kind, "text": text})
 
         run = Run(job, entry, emit)
@@ -143,10 +147,7 @@ class Service:
         graph = await self._graph(job.graph)
         value = graph.input(job.action.value) if job.action.kind == "start" else job.action.value
         async with database.connected():
-            reads = (
-                database.call(read, job.thread_id) for read in (database.head, database.latest_id)
-            )
-            head, latest_id = await asyncio.gather(*reads)
+            head, latest_id = await database.call(database.position, job.thread_id)
             run.ids.follow(latest_id)
             config = graph.config(job.thread_id, head.metadata)
             context = None if job.action.kind == "stop" else await graph.context(config)
@@ -160,7 +161,7 @@ class Service:
                 async with graph.open(config, context) as instance:
                     report = await execute(run, instance, saver, config, context, graph.needs.sync)
                     if isinstance(run.error, Exception):
-                        raise run.error  # so that a factory rolls back, as in the application
+                        raise run.error  # The factory then rolls back, as in the application.
             except Exception as error:
                 if report is None:
                     raise
@@ -200,10 +201,10 @@ class Service:
         serde, stored = (await self._graph(graph)).serde, base64.b64decode(data)
         try:
             if isinstance(serde, EncryptedSerializer) and type_.startswith("msgpack+"):
-                found = serde.cipher.decrypt(type_.partition("+")[2], stored)  # imports nothing
+                found = serde.cipher.decrypt(type_.partition("+")[2], stored)
             else:
                 found = pack(serde.loads_typed((type_, stored)))
-        except Exception:  # another graph's, or another key
+        except Exception:  # The value is another graph's, or has another key.
             return None
         return base64.b64encode(found).decode()
 

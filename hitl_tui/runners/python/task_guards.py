@@ -17,7 +17,7 @@ from hitl_tui.runners.python.attempt import Attempt, attempt_of, keys_of, place_
 from hitl_tui.runners.python.run import Hook, Run, run_of
 from hitl_tui.runners.python.tools import refusals
 
-SIBLING_SECONDS = 60  # bounded, since a sibling may be waiting for the node that failed
+SIBLING_SECONDS = 60  # The wait has a limit, as a sibling may be waiting for the failed node.
 
 
 def bind_answer(real: Hook) -> Hook:
@@ -193,8 +193,8 @@ def _rebuilt(text: str) -> Exception:
     return error
 
 
-def _standing_in(task: Any, stand_in: Hook, writers: Any) -> Any:
-    node = private.RunnableCallable(stand_in, trace=False)
+def _with_body(task: Any, body: Hook, writers: Any) -> Any:
+    node = private.RunnableCallable(body, trace=False)
     return replace(task, proc=private.RunnableSeq(node, *writers))
 
 
@@ -204,7 +204,7 @@ def _refusing(run: Run, attempt: Attempt) -> Any:
     if output is None:
         run.abort("not delivered", f"{task.name} was given no tool calls.")
     run.delivered = True
-    return _standing_in(task, lambda _: output, task.writers)
+    return _with_body(task, lambda _: output, task.writers)
 
 
 def _routing_only(run: Run, task: Any) -> Any:
@@ -216,4 +216,4 @@ def _routing_only(run: Run, task: Any) -> Any:
         task.writes.extend(output)
         return {}
 
-    return _standing_in(task, restore, routers) if routers else task
+    return _with_body(task, restore, routers) if routers else task

@@ -19,15 +19,13 @@ from pydantic import BaseModel
 from hitl_tui.model import Refused
 from hitl_tui.model.diff import changes
 from hitl_tui.runners.python.declared import (
-    JSON_TYPES,
-    SEQUENCES,
     as_declared,
     is_other_member,
     key_type,
     member_type,
     misfit,
 )
-from hitl_tui.runners.python.values import as_plain
+from hitl_tui.runners.python.values import JSON_TYPES, SEQUENCES, as_plain
 
 Members = dict[Any, Any]
 
@@ -77,7 +75,7 @@ def _merged(edited: Members, stored: Any, members: Members, path: str, owner: An
         place, declared = f"{path}.{name}", member_type(owner, name)
         if name in keys:
             merged[keys[name]] = with_types(item, members[keys[name]], place, declared)
-        else:  # its key may only have been renamed
+        else:  # The entry is new, or its key was renamed.
             same = [each for each in removed if not changes(as_plain(each), item)]
             key = as_declared(name, key_type(owner), place)
             merged[key] = _modelled_on(same or removed, item, place, declared)

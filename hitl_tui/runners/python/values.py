@@ -1,6 +1,8 @@
 """Live objects as the plain data that the desk would read from their rows."""
 
 import re
+from collections import deque
+from types import NoneType
 from typing import Any
 
 import ormsgpack
@@ -10,6 +12,8 @@ from hitl_tui.checkpoints.decode import plain, unpack
 from hitl_tui.runners.python import private
 
 MOST_MEMBERS = 10_000
+JSON_TYPES = (str, int, float, bool, NoneType, list, dict)
+SEQUENCES = (list, tuple, set, frozenset, deque)
 
 
 def pack(value: Any) -> bytes:
@@ -22,7 +26,7 @@ _encode = private.encoder_with(pack)
 def _default(value: Any) -> Any:
     try:
         return _encode(value)
-    except TypeError:  # only a pickling or custom serializer stores this
+    except TypeError:  # Only a pickling or custom serializer could store this.
         kind: Any = type(value)
     if kind.__repr__ is object.__repr__ and _is_shallow(members := getattr(value, "__dict__", {})):
         content = pack((kind.__module__, kind.__name__, members))

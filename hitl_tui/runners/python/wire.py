@@ -41,7 +41,7 @@ class Wire:
 
     def send(self, id: int, **message: Any) -> None:
         line = json.dumps({"id": id, **message}).encode() + b"\n"
-        with self._lock, suppress(OSError):  # with the desk gone, runs still finish
+        with self._lock, suppress(OSError):  # Runs finish even if the desk is gone.
             self._replies.write(line)
             self._replies.flush()
 

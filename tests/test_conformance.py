@@ -1,38 +1,102 @@
-"""The desk's behaviour, written once and run over every runner. docs/safety.md has the table."""
+"""What every backend and runner must do, by what each declares. docs/safety.md has the table."""
 
 import asyncio
+from importlib.metadata import entry_points
+from typing import NamedTuple
 
 import pytest
 
-from hitl_tui.model import Stale
-from tests.helpers import Case, refused, until
+from hitl_tui.backends.agent_server.runner import ServerRunner
+from hitl_tui.inbox.inbox import Inbox
+from hitl_tui.model import Refused, Stale
+from hitl_tui.runners.child import AG_UI, NODE, PYTHON
+from hitl_tui.runners.protocol import Abilities
+from tests.helpers import PATIENCE, Case, refused, until
 
-GUARDED = [
-    "desk:plain_sync",
-    "desk:subgraph_async",
-    "postgres_desk:plain_sync",
-    "postgres_desk:send_async",
+
+class Setup(NamedTuple):
+    """A backend with a runner. The graphs hold the same nodes in different ways."""
+
+    backend: str
+    abilities: Abilities
+    desk: str  # The name of its fixture.
+    graphs: str
+
+
+SETUPS = [
+    Setup("sqlite", PYTHON.abilities, "desk", "plain_sync subgraph_async"),
+    Setup("sqlite", NODE.abilities, "node_desk", "js_plain js_subgraph js_send js_functional"),
+    Setup("sqlite", AG_UI.abilities, "ag_ui_desk", "legacy_plain outcome_plain datarobot_plain"),
+    Setup("postgres", PYTHON.abilities, "postgres_desk", "plain_sync send_async"),
+    Setup(
+        "agent_server",
+        ServerRunner.abilities,
+        "server_desk",
+        "served_plain_sync served_subgraph_async",
+    ),
 ]
-GUARDED += [f"node_desk:js_{name}" for name in ("plain", "subgraph", "send", "functional")]
-SERVER = ["server_desk:served_plain_sync", "server_desk:served_subgraph_async"]
-AG_UI = [f"ag_ui_desk:{dialect}_plain" for dialect in ("legacy", "outcome", "datarobot")]
 
 
-def over(*threads):
+def over(graphs=None, **declared):
+    """Runs a test on each setup whose runner declares this; on the first few `graphs`, or all."""
+    fitting = (s for s in SETUPS if declared.items() <= vars(s.abilities).items())
+    threads = [f"{s.desk}:{graph}" for s in fitting for graph in s.graphs.split()[:graphs]]
     return pytest.mark.parametrize("thread", threads, indirect=True)
 
 
-every, guarded, checkpointed = (
-    over(*GUARDED, *SERVER, *AG_UI),
-    over(*GUARDED),
-    over(*GUARDED, SERVER[0]),
-)
+every, guarded = over(), over(is_guarded=True)
+checkpointed = over(has_checkpoints=True)
 
 
 @pytest.fixture
 def thread(request):
     desk, graph = request.param.split(":")
     return Case(request.getfixturevalue(desk), graph)
+
+
+def test_each_backend_is_here_with_each_language_that_it_runs():
+    for entry in entry_points(group="hitl_tui.backends"):
+        here = [setup.abilities for setup in SETUPS if setup.backend == entry.name]
+        languages = {"JavaScript" if each.is_javascript else "Python" for each in here}
+        assert here and languages >= entry.load().drivers.keys()
+
+
+@over(graphs=1)
+async def test_the_backend_s_readers_agree_and_follow_its_changes(thread):
+    desk, inbox = thread.desk, Inbox(thread.desk)
+    await inbox.poll()
+
+    async def inbox_shows(values):
+        async with asyncio.timeout(PATIENCE):
+            while [pause.value for pause in inbox.pauses_of(thread.id)] != values:
+                await inbox.poll(now=True)
+
+    await thread.start(a=["ask ok?"])
+    await inbox_shows(["ok?"])
+    pause = await thread.pause()
+    assert desk.graphs.infos[thread.graph].abilities in [setup.abilities for setup in SETUPS]
+    assert [p.id for p in await desk.pauses(query=f"thread:{thread.id}")] == [pause.id]
+    assert (await desk.find(pause.id)).stored == pause.stored
+    assert (await desk.history(thread.id))[-1].checkpoint_id == pause.stored.head
+    assert await desk.states([pause]) == [await desk.state(thread.id)]
+    await thread.answer("ok?", 1)
+    await inbox_shows([])
+    assert [t.status for t in await desk.threads() if t.id == thread.id] == ["finished"]
+
+
+@over(graphs=1)
+async def test_the_journal_keeps_notes_and_makes_decisions_wait_for_a_claim(thread):
+    desk = thread.desk
+    await thread.start(a=["ask ok?"])
+    await desk.archive([pause := await thread.pause()])
+    assert (await thread.pause()).archived
+    async with desk.journal.claim(thread.id, "ann"):
+        deciding = asyncio.ensure_future(thread.decide("answer", pause, value=1))
+        assert (await desk.thread(thread.id)).claimed_by == "ann"
+        assert (thread.effects, await thread.log()) == ([], [])
+    assert (await deciding).outcome == "finished"
+    [entry] = await desk.log(thread.id)
+    assert (entry.pause_id, entry.shown, entry.action.value) == (pause.id, "ok?", 1)
 
 
 @every
@@ -127,6 +191,14 @@ async def test_a_fork_asks_anew(thread):
     assert thread.effects == [["ok?", "first"], ["ok?", "second"]]
 
 
+@over(graphs=1, has_checkpoints=False)
+async def test_a_fork_is_refused_where_there_are_no_checkpoints(thread):
+    await thread.start(a=["ask ok?"])
+    seen = await thread.desk.thread(thread.id)
+    with pytest.raises(Refused, match="no way to fork"):
+        await thread.desk.propose_fork(seen, seen.head)
+
+
 @guarded
 async def test_a_fork_at_the_head_forgets_its_answers(thread):
     await thread.start(a=["ask 1?", "ask 2?"])
@@ -138,7 +210,7 @@ async def test_a_fork_at_the_head_forgets_its_answers(thread):
     assert (thread.effects[-1], await thread.waiting()) == (["1?", "new"], [("question", "2?")])
 
 
-@over("desk:plain_sync", "postgres_desk:plain_sync", "node_desk:js_plain")
+@over(graphs=1, is_guarded=True)
 async def test_a_crash_is_unconfirmed(thread):
     await thread.set("crash").start(a=["ask ok?", "do pay", "die-if crash"])
     assert (await thread.answer("ok?", 1)).outcome == "unconfirmed"
@@ -162,7 +234,7 @@ async def test_a_crash_in_a_later_node_is_unconfirmed_too(thread):
     assert await thread.log() == [("answer", "unconfirmed"), ("retry", "finished")]
 
 
-@over(*GUARDED[:5])
+@over(graphs=2, is_guarded=True)
 async def test_a_later_result_that_cannot_be_stored_is_unconfirmed(thread):
     await thread.start(a=["ask ok?"], after=["do pay", "return-junk"])
     result = await thread.answer("ok?", True)
@@ -170,7 +242,7 @@ async def test_a_later_result_that_cannot_be_stored_is_unconfirmed(thread):
     assert "could not be stored" in result.detail
 
 
-@over(*GUARDED[:3], "node_desk:js_plain")
+@over(graphs=2, is_guarded=True)
 async def test_a_failure_lets_its_siblings_finish(thread):
     thread.set("down").set("gate")
     scripts = {"a": ["do a", "fail-if down"], "b": ["wait-while gate", "do pay"]}

@@ -1,14 +1,14 @@
-"""Every thread, the latest first."""
+"""The two views that only browse: every thread, and the journal. The latest comes first."""
 
 from collections.abc import Iterable
 from operator import attrgetter
 
 from rich.text import Text
 
-from hitl_tui.model import Refused, Thread
+from hitl_tui.model import Entry, Refused, Thread
 from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import KINDS, Line, Lines, say
-from hitl_tui.render.results import outcome_text
+from hitl_tui.render.results import entry_lines, outcome_text
 from hitl_tui.render.values import state_lines
 from hitl_tui.ui.list_view import ListView
 from hitl_tui.ui.rows import age_cell, cell
@@ -45,3 +45,20 @@ class ThreadsView(ListView[Thread]):
             yield from state_lines(state)
 
         return lines
+
+
+class LogView(ListView[Entry]):
+    title, nothing = "Log", "Nothing has been decided yet."
+    hint = "text, by: decision: outcome: graph: thread: age:<1d"
+
+    async def items(self, query: str) -> list[Entry]:
+        return await session_of(self).inbox.log(query)
+
+    def draw(self, item: Entry, width: int) -> Text:
+        outcome = outcome_text(item.outcome)
+        outcome.truncate(14, overflow="ellipsis", pad=True)
+        by, decision = (f"{cell(item.by, 8)} ", "blue"), cell(item.decision, 8)
+        return Text.assemble(age_cell(item.at), by, decision, outcome, one_line(item.thread_id))
+
+    async def describe(self, item: Entry) -> Lines:
+        return lambda: entry_lines(item)

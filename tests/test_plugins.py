@@ -1,0 +1,47 @@
+"""Another package can add a backend and a convention, with no change to hitl-tui."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import hitl, hitl_json
+from tests.runners.test_loading import write
+
+OUTSIDE = Path(__file__).with_name("outside")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    options = "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", site
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, OUTSIDE], check=True)
+    return site
+
+
+def test_an_outside_backend_and_convention_are_used(installed, tmp_path):
+    (tmp_path / "tenants").mkdir()
+    ask = "lambda state: {'item': interrupt({'sign_off': state['item']})}"
+    write(tmp_path, "g.py", f"graph = make(node={ask})")
+    (tmp_path / "hitl.toml").write_text('db = "tenant://acme"\n[graphs.g]\npath = "g.py:graph"')
+    there = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(installed)}}
+
+    started = hitl("run", "g", "--thread", "t", "--input", '{"item": "Q3\\u001b[2J"}', **there)
+    assert "asks: Sign off Q3\\u001b[2J" in started.stdout
+    [pause] = hitl_json("list", **there)
+    hitl("reject", pause["id"], "-m", "too high", **there)
+    assert hitl_json("state", "t", **there) == {"item": {"signed": False, "why": "too high"}}
+    assert (tmp_path / "tenants/acme.db.hitl/journal.db").exists()
+    assert "tenant:// is not supported" in hitl("list", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("group", ["backends", "conventions"])
+def test_a_plugin_that_does_not_load_is_named(tmp_path, group):
+    (record := tmp_path / "broken-1.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: broken\nVersion: 1")
+    (record / "entry_points.txt").write_text(f"[hitl_tui.{group}]\nbroken = nowhere:Thing")
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    db = Path(__file__).with_name("samples") / "python-1.0.db"
+    assert "The plugin broken (nowhere:Thing)" in hitl("list", "--db", db, env=env, status=2).stderr
