@@ -1,7 +1,7 @@
 """The desk's interface, which is all that a front end knows.
 
-Every argument and reply is frozen, and can be written as JSON. A listener stands for a stream of
-such values. Any call may raise Refused, which means that nothing was sent.
+The data in every argument and reply is frozen, and can be written as JSON. A callback stands for a
+stream of such data. Any call may raise Refused, which means that nothing was sent.
 """
 
 from collections.abc import AsyncIterator, Mapping, Sequence, Set

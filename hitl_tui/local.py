@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Self
 
@@ -12,7 +13,7 @@ from hitl_tui.desk.bulk import send_all
 from hitl_tui.desk.committing import Committing
 from hitl_tui.inbox.filters import Item, select_entries, select_items
 from hitl_tui.inbox.inbox import arrivals
-from hitl_tui.model import OnNews
+from hitl_tui.model import Notice, OnNews
 from hitl_tui.model.decisions import Judgement
 from hitl_tui.model.errors import Refused
 from hitl_tui.model.pauses import Pause
@@ -89,6 +90,12 @@ class LocalDesk(Committing):
             await (loop.run_once() if once else loop.run())
         finally:
             loop.outbox.begin_no_more()
+            with suppress(OSError):  # The terminal may be gone.
+                tell(
+                    Notice(text="Waiting for the runs in flight to finish…")
+                    if self.in_flight
+                    else None
+                )
             await loop.outbox.close()
         return loop.problem
 

@@ -67,7 +67,7 @@ def test_links(page):
 
 def test_the_reference_has_every_command_and_setting():
     reference = (ROOT / "docs/reference.md").read_text()
-    assert [name for name in cli.commands if f"| `{name}" not in reference] == []
+    assert [name for name in cli.list_commands(None) if f"| `{name}" not in reference] == []
     assert [
         key for key in settings.OwnFile.model_fields if not re.search(rf"`\[*{key}\b", reference)
     ] == []

@@ -107,3 +107,9 @@ def test_only_front_ends_name_the_flags_of_a_decision():
     flag = re.compile(r"--(force|value|update|ask-again|stop|ignore|remember|as)\b")
     core = (f for f in PACKAGE.rglob("*.py") if f.parent.name not in ("cli", "ui", "render"))
     assert [text for file in core for text in texts_in(file) if flag.search(text)] == []
+
+
+def test_a_copy_of_a_decision_sends_the_value_that_it_was_given():
+    yes = hitl_tui.approve()
+    copies = yes.model_copy(update={"value": None}), yes.but(value=5), yes.but(message="ok")
+    assert [over_the_wire(each).has_value for each in copies] == [True, True, False]

@@ -17,7 +17,7 @@ from hitl_tui.runners.protocol import Job
 async def by_rule(desk: Committing, pause: Pause) -> tuple[Proposal, Actor]:
     """The proposal and actor to commit, for a pause that rules or handlers have decided."""
     assert pause.judgement and pause.judgement.decision
-    actor = Actor(name=pause.judgement.by, is_automatic=True)
+    actor = Actor(name=pause.judgement.by, version=pause.judgement.version)
     return await desk.propose(pause, pause.judgement.decision, is_alone=False), actor
 
 

@@ -19,7 +19,7 @@ class Autopilot:
         self.desk, self.inbox = desk, inbox
         self.judged: list[Pause] = []  # The pauses that the last step judged.
         self.problem: str | None = None  # Why the rules have stopped.
-        # What rules would do with pauses that were waiting at the start. The file may be a copy.
+        # Pauses from before the start are held for the operator, as the database may be a copy.
         self.backlog: list[Pause] = []
         self._held: set[str] | None = None if asks_about_backlog else set()
         self._known: dict[tuple[str, str], Judgement] = {}
@@ -61,7 +61,7 @@ class Autopilot:
         await desk.freshness.ensure()
         if not desk.judge.has_policy:
             return
-        # What is lacking may be a package that is not there yet, and so cannot be watched.
+        # Failed loads are retried on a timer, since installing a package changes no watched file.
         if not (self.problem or desk.graphs.problems):
             self._loaded_at, self._patience = time.monotonic(), FIRST_RETRY
         elif time.monotonic() - self._loaded_at > self._patience:

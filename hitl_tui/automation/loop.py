@@ -10,7 +10,7 @@ from hitl_tui.desk.committing import Committing
 from hitl_tui.desk.outcome import refusal
 from hitl_tui.inbox.inbox import POLL_SECONDS, Inbox
 from hitl_tui.inbox.outbox import Outbox
-from hitl_tui.model import Detail, Notice, OnNews, Pause, Proposal, Refused, Result
+from hitl_tui.model import Detail, Notice, OnNews, Pause, Refused, Result
 from hitl_tui.model.text import count
 
 
@@ -65,6 +65,10 @@ class Loop:
             await self._people.tell(self._for_people)
 
     async def step(self) -> None:
+        if self.outbox.error:
+            raise self.outbox.error
+        if self.outbox.taken and self.outbox.is_idle:  # The inbox has dropped the others.
+            self.outbox.taken &= {item.id for item in self.inbox.items}
         due = await self.rules.step()
         for pause in (p for p in self.rules.judged if p.judgement and p.judgement.why):
             self._tell(Notice(text=masked_summary(pause), pause=pause))
@@ -74,19 +78,19 @@ class Loop:
                 proposal, actors[pause.id] = await by_rule(self._desk, pause)
                 proposals.append(proposal)
             except Refused as error:  # The settings have changed since the pause was judged.
-                self.rules.report(pause, refusal(error, pause.thread_id))
+                self._report(pause, refusal(error, pause.thread_id))
         what = due[0].summary if len(due) == 1 else count(len(due), "pause")
         self.outbox.send(f"By rule: {what}", proposals, actors=actors, report=self._report)
         problem = self.problem
-        if problem and problem not in self._told:  # An outage may give two errors by turns.
+        if problem and problem not in self._told:  # Each is said once, even if they alternate.
             self._told.add(problem)
             self._tell(Notice(text=problem))
         elif self._told and not problem:
             self._told.clear()
             self._tell(Notice(text="Live again."))
 
-    def _report(self, proposal: Proposal, result: Result | None) -> None:
-        self.rules.report(pause := proposal.pause, result)
+    def _report(self, pause: Pause, result: Result | None) -> None:
+        self.rules.report(pause, result)
         if result:
             self._tell(Notice(text=masked_summary(pause), pause=pause, result=result))
 

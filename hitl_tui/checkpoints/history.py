@@ -88,7 +88,7 @@ class Successor(NamedTuple):
 
 
 def contested(children: Iterable[Successor]) -> set[tuple[str, str]]:
-    """The (thread, checkpoint) pairs from which a run went on that had a rival at some step.
+    """The (thread, checkpoint) pairs that began a run which overlapped with another run.
 
     `children` are oldest first. A fork or a state edit is no rival, but a stop is.
     """

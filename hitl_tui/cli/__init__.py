@@ -1,18 +1,34 @@
-"""The command line: thin commands over the desk. Rich and Textual are imported only when needed."""
+"""The command line: thin commands over the desk."""
 
 import gc
 import io
 import sys
+from importlib import import_module
 
 import click
 
-from hitl_tui.cli import browse, decide, other, watching
 from hitl_tui.cli.arguments import CheckedGroup, private_arguments
 from hitl_tui.cli.common import common_options, given_desk
 
 
+class Commands(CheckedGroup):
+    """A command's module is imported only when it is needed, so `list --json` never loads Rich."""
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        for module in ("browse", "decide", "watching", "other"):
+            if name not in self.commands:
+                members = vars(import_module(f"hitl_tui.cli.{module}")).values()
+                found = (each for each in members if isinstance(each, click.Command))
+                self.commands.update((str(each.name), each) for each in found)
+        return self.commands.get(name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self.get_command(ctx, "")  # No command has this name, so every module is imported.
+        return sorted(self.commands)
+
+
 @click.group(
-    cls=CheckedGroup,
+    cls=Commands,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -30,13 +46,9 @@ def cli(context: click.Context) -> None:
       3  the pause is no longer what was shown; the decision was not delivered
     """
     if context.invoked_subcommand is None:
-        other.open_app(given_desk)
+        from hitl_tui.cli.other import open_app
 
-
-for module in (browse, decide, other, watching):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            cli.add_command(command)
+        open_app(given_desk)
 
 
 def main() -> None:

@@ -109,18 +109,18 @@ class Committing(Proposing):
         return await asyncio.shield(task)
 
     async def _checked(self, proposal: Proposal, pause: Pause, actor: Actor) -> Proposal:
-        """The proposal itself, unless something that it rests on has changed since it was made."""
-        judgement, version = proposal.pause.judgement, self.judge.version
-        if actor.is_automatic and not (judgement and judgement.version == version):
+        """The proposal itself, unless something that it rests on may have changed."""
+        version, rules = self.judge.version, self.judge.rules
+        if actor.version not in (None, version):
             raise Stale("The settings or the code have changed since this was decided.")
-        is_overdue = judgement and judgement.review_at and judgement.review_at < datetime.now(UTC)
+        # A reject rule may have come to match, through its deadline or a file that it looks at.
+        may_override = proposal.decision.verb == "approve" and rules and rules.can_reject
         is_current = id(proposal) in self.own_proposals and proposal.version == version
-        if is_current and not is_overdue and pause.but(judgement=judgement) == proposal.pause:
+        if is_current and not may_override and pause == proposal.pause.but(judgement=None):
             return proposal
         now = await self._propose(pause, proposal.decision)
         if now.action != proposal.action:
-            does = now.words or f"sends {now.says}"
-            raise Stale(f"This decision would now do something else: it {does}.")
+            raise Stale(f"This decision would now do something else. {now.sentence}")
         return now
 
     async def _send(
@@ -129,7 +129,7 @@ class Committing(Proposing):
         if proposal.risk and not confirmed.force:
             raise Refused(proposal.risk, "needs_force")
         pause, stored, ignore = proposal.pause, proposal.pause.stored, list(confirmed.ignore)
-        # Force accepts one risk. If there is no other, it excuses the fields that last differed.
+        # With no risk to accept, force means "ignore the payload fields that changed last time".
         if confirmed.force and not proposal.risk and (changed := await self.payload_change(pause)):
             ignore += [change.field for change in changed.changes]
         planner = self.planner(pause)

@@ -64,7 +64,8 @@ def _as_reported(job: Job, report: Report) -> tuple[Outcome, str]:
         return "refused" if kind == "resume" and not report.has_begun else "failed", report.error
     if report.halted or (kind in ("resume", "refuse tools") and not report.delivered):
         return "not delivered", NOT_ASKED
-    if kind == "continue" and job.pause and job.pause.tasks and not has_run:
+    is_unrun = not has_run if kind == "continue" else kind == "ask again" and not report.has_begun
+    if is_unrun and job.pause and job.pause.tasks:
         return "not delivered", NOT_RUN
     return "stopped" if kind == "stop" else "finished", ""
 

@@ -41,7 +41,7 @@ class Reading:
         self._threads_by_part: dict[str, list[str]] = {}
 
     async def read(self, ids: Collection[str], is_our_turn: bool = False) -> list[Thread]:
-        """Unless it `is_our_turn`, a pause that someone is deciding right now is left out."""
+        """Leaves out pauses that are being decided. Pass `is_our_turn` if we hold the claim."""
         return await self.present(await self.source.threads(ids), is_our_turn)
 
     async def present(self, threads: list[StoredThread], is_our_turn: bool = False) -> list[Thread]:
@@ -200,7 +200,7 @@ class Reading:
     async def payload_change(self, pause: Pause) -> PayloadChange | None:
         place = pause.stored.task_id, pause.stored.answers
         given = [e for e in await self.answers_given(pause) if (e.task_id, e.slot) == place]
-        # The questions that one task relays all have the same place.
+        # Relayed questions share one task and slot, so the last answer may be to another one.
         if not given or (pause.stored.is_relayed and given[-1].outcome != "changed"):
             return None
         change = PayloadChange(before=given[-1].shown, now=pause.value)

@@ -45,6 +45,7 @@ class Outbox:
     def __init__(self, desk: Committing, start: Start, tell: OnNews, detail: Detail) -> None:
         self._desk, self._start, self._tell, self._detail = desk, start, tell, detail
         self.taken: set[str] = set()
+        self.error: BaseException | None = None  # The loop ends with it, and sends no more.
         self._works: dict[int, _Work] = {}
         self._ids = itertools.count(1)
         self._tasks: set[asyncio.Future[None]] = set()
@@ -64,11 +65,11 @@ class Outbox:
         proposals: Sequence[Proposal],
         confirmed: Confirmations | None = None,
         actors: Mapping[str, Actor] = {},
-        report: Callable[[Proposal, Result | None], None] = lambda proposal, result: None,
+        report: Callable[[Pause, Result | None], None] = lambda pause, result: None,
     ) -> None:
         """Rules give `actors`, by the pause's id, and their decisions go with no undo."""
         for proposal in (each for each in proposals if each.pause.id in self.taken):
-            report(proposal, None)
+            report(proposal.pause, None)
         unsent = {p.pause.id: p for p in proposals if p.pause.id not in self.taken}
         if not unsent:
             return
@@ -82,13 +83,13 @@ class Outbox:
 
             def done(proposal: Proposal, result: Result) -> None:
                 id = unsent.pop(proposal.pause.id).pause.id
-                # Any other pause stays hidden, since the inbox may not have dropped it yet.
+                # The pause is listed again only if it may still wait. The inbox can lag behind.
                 is_listed = any(waiting.id == id for waiting in result.pauses)
                 if is_listed or result.outcome in ("refused", "stale", "unconfirmed"):
                     self.taken.discard(id)
                 # Only the first of a thread's pauses is shown, and there may be hundreds.
                 work.results.append((proposal.pause, result.but(pauses=result.pauses[:1])))
-                report(proposal, result)
+                report(proposal.pause, result)
                 self._tell(None)
 
             try:
@@ -97,7 +98,7 @@ class Outbox:
             finally:
                 self.taken -= unsent.keys()
                 for proposal in unsent.values():
-                    report(proposal, None)
+                    report(proposal.pause, None)
 
         wait = 0 if actors else self._desk.settings.undo_seconds
         thread_id = None if is_bulk else proposals[0].pause.thread_id
@@ -140,8 +141,12 @@ class Outbox:
             del self._works[old.id]
         task = asyncio.ensure_future(wait_and_run())
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(self._end)
         self._tell(activity)
+
+    def _end(self, task: asyncio.Future[None]) -> None:
+        self._tasks.discard(task)
+        self.error = self.error or (None if task.cancelled() else task.exception())
 
     def _change(self, work: _Work, **fields: Any) -> None:
         work.activity = work.snapshot().but(**fields)

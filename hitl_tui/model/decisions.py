@@ -1,7 +1,7 @@
 """What a person, a rule or a handler wants done, and the action that this turns into."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from hitl_tui.model.base import Model
 from hitl_tui.model.forms import CallDecision
@@ -33,12 +33,16 @@ class Decision(Confirmations):
     def __init__(self, **fields: Any) -> None:
         super().__init__(**{"has_value": "value" in fields, **fields})
 
+    def model_copy(self, *, update: Any = None, deep: bool = False) -> Self:
+        given = {"has_value": True} if "value" in (update or ()) else {}
+        return super().model_copy(update=given | dict(update or {}), deep=deep)
+
 
 class Actor(Model):
     """Who decides: a person, or the rules and handlers that `name` lists."""
 
     name: str
-    is_automatic: bool = False
+    version: int | None = None  # For rules, that of the settings under which they decided.
 
 
 class Action(Model):

@@ -22,8 +22,8 @@ DOUBTS: dict[Doubt | None, str] = {
         " may have been restored from a backup: deciding again would repeat the effects."
     ),
     "earlier call unsaved": (
-        'The application ran this with durability="exit", which stored no result for an earlier'
-        " subgraph call of this node. That subgraph will ask its question again, and run again."
+        'The application used durability="exit", so an earlier subgraph call of this node has no'
+        " stored result. If you go on, that subgraph asks its question again, and runs again."
     ),
 }
 

@@ -32,7 +32,7 @@ NOTHING_SENT = "refused", "stale"
 
 
 class PayloadChange(Model):
-    """The payload that was last answered in a question's place, and the one that it has now."""
+    """How a question's payload differs from the one that was last answered in its place."""
 
     before: Any = None
     now: Any = None

@@ -5,8 +5,8 @@ from hitl_tui.model import Code
 FOR_COMMANDS: dict[Code, str] = {
     "needs_force": "To go on, add --force.",
     "needs_retry": (
-        "Use `hitl-tui retry`, with --update to edit the state first or --ask-again to answer"
-        " anew; or reject it."
+        "Reject it, or use `hitl-tui retry ID`: with --update to edit the state first, --ask-again"
+        " to answer anew, and --force if it is unconfirmed."
     ),
     "needs_graph": "Say which with --as GRAPH.",
     "takes_no_value": "To edit the state, use approve --update.",

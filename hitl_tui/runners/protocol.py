@@ -60,8 +60,8 @@ class Job(Model):
     held: set[str] = set()  # The keys of the other pauses' tasks, which must not run.
     unrouted: set[str] = set()  # The ids of the tasks whose router raised.
     shown: list[Shown] = []
-    is_gate: bool = False  # `Convention` explains these two.
-    repeats_payload: bool = False
+    is_gate: bool = False  # The node must ask before it does anything else.
+    repeats_payload: bool = False  # The answer holds the payload's `args` or `value`.
     detail: Detail = "remarks"
 
 

@@ -67,13 +67,13 @@ class NewRun(Dialog[None]):
             return one_line(f"It also takes {', '.join(others)}.") if others else ""
 
         await self.on_rows_moved()
-        self.note.display = False
+        self.note.display, self._graph = False, name  # The cursor may have moved meanwhile.
         editing = Editing(f"Input of {name}", (f"Run {name}", "input"), draft, check)
         await self.query_one(".dialog").mount(Editor(editing))
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        session, graph = session_of(self), str(self.rows.current)
+
         thread_id = self.thread.value.strip() or str(uuid.uuid4())
         if self.app.screen is self:
-            session.outbox.start(graph, event.value, thread_id)
+            session_of(self).outbox.start(self._graph, event.value, thread_id)
         self.finish(None)

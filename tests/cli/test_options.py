@@ -111,3 +111,7 @@ def test_no_graph_runs_without_its_env_file_and_accents_survive_an_ascii_locale(
     only_ascii = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     hitl(*run, cwd=tmp_path, env=only_ascii)
     assert hitl_json("state", "t", cwd=tmp_path) == {"item": "héllo ✓"}
+
+
+def test_a_mistyped_command_gets_a_suggestion():
+    assert "Did you mean 'watch'" in hitl("wacth", status=2).stderr

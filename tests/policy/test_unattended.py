@@ -16,7 +16,7 @@ from hitl_tui.automation.loop import Loop
 from hitl_tui.inbox.filters import select_items
 from hitl_tui.model import Decision, Refused, Stale
 from hitl_tui.runners.python.values import as_plain
-from tests.helpers import PATIENCE, Case, chat, hitl, refused
+from tests.helpers import PATIENCE, Case, chat, hitl, refused, until
 from tests.policy.test_rules import judged, rule
 from tests.runners.test_loading import desk_in, write
 
@@ -358,3 +358,52 @@ async def test_one_look_fails_if_a_graph_does_not_load(tmp_path):
     (tmp_path / "hitl.toml").write_text(rule("reject"))
     write(tmp_path, "g.py", "def (")
     assert "SyntaxError" in hitl("watch", "--once", cwd=tmp_path, status=2).stderr
+
+
+async def test_a_rule_that_is_removed_while_it_is_judged_decides_nothing(own_desk):
+    never = rule("reject", 'value == "never?"')
+    desk = own_desk(rule("approve") + never, ["line"])
+
+    async def slow_handler(pause):
+        desk.settings.file.write_text(never)
+        await desk.freshness.ensure()
+
+    thread = Case(desk, "line")
+    result = await desk.start("line", {"a": ["ask-bool ok?"]}, thread.id, handlers=[slow_handler])
+    assert (result.outcome, thread.effects, await thread.log()) == ("paused", [], [])
+
+
+async def test_a_reject_rule_that_comes_to_match_before_the_commit_needs_force(own_desk, tmp_path):
+    desk = own_desk(rule("reject", '!inside(value, "own")'), ["line"])
+    (tmp_path / "own").mkdir()
+    thread = await Case(desk, "line").app({"a": ["ask-bool own/file"]})
+    proposal = await desk.propose(await thread.pause(), APPROVE)
+    (tmp_path / "own/file").symlink_to(tmp_path / "hitl.toml")
+    with refused("needs_force", match="would override"):
+        await desk.commit(proposal)
+    assert (proposal.risk, thread.effects) == ("", [])
+
+
+async def test_rules_decide_no_more_once_their_decisions_cannot_be_reported(own_desk):
+    desk = own_desk("concurrency = 1\n" + rule("approve"), ["line"])
+    threads = [await Case(desk, "line").app({"a": ["ask-bool ok?"]}) for _ in range(3)]
+
+    def tell(news):
+        if getattr(news, "result", None):
+            raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        await asyncio.wait_for(desk.automate(tell, once=False), PATIENCE)
+    assert sum(len(thread.effects) for thread in threads) == 1
+
+
+async def test_watch_says_that_it_waits_for_a_run_in_flight(own_desk):
+    desk, said = own_desk(rule("approve"), ["line"]), []
+    thread = await Case(desk, "line").set("gate").app({"a": ["ask-bool ok?", "wait-while gate"]})
+    watching = asyncio.ensure_future(desk.automate(said.append, once=False))
+    await until(lambda: thread.effects)
+    watching.cancel()
+    await until(lambda: any("in flight" in getattr(news, "text", "") for news in said))
+    thread.clear("gate")
+    await asyncio.wait([watching])
+    assert await thread.log() == [("approve", "finished")]

@@ -1,5 +1,6 @@
 """The flows that end in a decision."""
 
+import asyncio
 import sys
 from pathlib import Path
 
@@ -293,3 +294,22 @@ async def test_read_only_decides_nothing_and_starts_no_runner(own_desk, operate)
         None,
         False,
     )
+
+
+async def test_a_new_run_starts_the_graph_whose_input_was_typed(own_desk, operate, monkeypatch):
+    desk, moved = own_desk(graphs=["line", "paying"]), asyncio.Event()
+    draft = desk.input_draft
+
+    async def slow_draft(graph):
+        await moved.wait()
+        return await draft(graph)
+
+    monkeypatch.setattr(desk, "input_draft", slow_draft)
+    async with operate(desk) as operator:
+        await operator.press("n", "enter", "down")
+        moved.set()
+        await operator.sees("Input of line")
+        await operator.replace("{}")
+        await operator.press("ctrl+s")
+        [activity] = await until(lambda: operator.app.session.outbox.activities("done"))
+    assert activity.title == "Run line"

@@ -79,7 +79,7 @@ class ServerRunner(protocol.RemoteRunner):
         yield Prepared(run)
 
     def _refuse_secrets(self, graph: str) -> None:
-        """The server stores all that a run is given, and the run may go wrong without a part."""
+        """The server would store a secret, and leaving it out might break the run."""
         settings = self.settings.graphs[graph]
         context = settings.context if isinstance(settings.context, dict) else {}
         if names := [*settings.secrets, *secret_fields(context)]:

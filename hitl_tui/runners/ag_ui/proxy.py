@@ -120,7 +120,7 @@ class Endpoint:
         known = _traces(remote) if is_whole else set()
         has_forgotten = asked and is_whole and asked["marks"] and not asked["marks"] & known
         if began_elsewhere() or has_forgotten:
-            # If the signs mislead, the decision must not be sent again unasked.
+            # The endpoint seems to have lost the thread, but it may have acted on the answer.
             run.abort("unconfirmed", LOST, "cannot_resume")
         steps = [step for step in remote.steps if not step.startswith("__")]
         # The step that asked is the last to begin. Steps that run side by side alternate.

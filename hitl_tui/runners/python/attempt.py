@@ -111,7 +111,7 @@ class Attempt:
         self.keep_gate()
 
     def keep_gate(self) -> None:
-        """Stored as done, it would let the application's next resume run the call unapproved."""
+        """Aborts if approval middleware did not ask, as the call could then run unapproved."""
         run = self.run
         if run.job.is_gate and self.new_slot is not None and not run.delivered:
             run.silent.add(self.task.id)

@@ -205,7 +205,7 @@ class Graph:
         return set(self.spec.secrets)
 
     async def context(self, config: dict[str, Any]) -> Any:
-        """No row holds a run's context. Defaults stand in only where they were used before."""
+        """Checkpoints store no context. Its defaults are used only on threads that we began."""
         given, schema = self.spec.context, self.sample.context_schema
         if isinstance(given, str):
             found = await self.loader.find(given)

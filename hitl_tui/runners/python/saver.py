@@ -64,8 +64,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             checkpoint = _with_nothing_next(saved.checkpoint)
             return saved._replace(checkpoint=checkpoint, pending_writes=self.added_writes)
         if self.run.job.action.kind != "start":
-            # A resume marks only the fields that the code still has as seen. One that it has
-            # dropped would look new for ever, and stop the run at the same breakpoint each time.
+            # Removed state fields are marked as seen too. LangGraph marks only those in the code,
+            # so a removed one would look changed, and trigger the same breakpoint on each resume.
             seen = saved.checkpoint["versions_seen"].setdefault(INTERRUPT, {})
             seen.update(saved.checkpoint["channel_versions"])
         stored: dict[str, list[tuple[str, Any]]] = {}
@@ -74,8 +74,8 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             # LangGraph appends to the list of answers that it loads.
             is_answers = channel == RESUME and isinstance(value, list)
             stored.setdefault(task_id, []).append((channel, value[:] if is_answers else value))
-            # An old bare answer would answer the next question too, and output that was
-            # never routed would count as a finished task.
+            # An old answer that names no interrupt is hidden, or it would answer the next one too.
+            # So is the output of a task whose router raised, or the task would count as finished.
             is_bare_answer = task_id == NO_TASK and channel == RESUME
             if task_id == NO_TASK and channel in self.replaced_fields and is_ours and not ns:
                 self.rewrites_edits = self.run.job.action.kind != "fork"
@@ -84,7 +84,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         if self.run.job.action.kind != "fork":
             self.run.stored |= stored
         elif is_ours and not ns:
-            # From an earlier fork, LangGraph would run in place, over the old answers.
+            # At a "fork" checkpoint, LangGraph would overwrite the old answers, and not branch.
             saved.metadata["source"] = "loop"
         return saved._replace(pending_writes=visible + self.added_writes)
 
@@ -135,7 +135,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             self.run.abort("collided" if has_run else "stale", COLLIDED if has_run else MOVED)
 
     def _check_first_to_finish(self, config: Any, task_id: str) -> None:
-        """While another question waits, a rival run writes no checkpoint, but only this output."""
+        """Detects another run that has finished this task, even if it wrote no checkpoint."""
         pause = self.run.pause
         is_answered = pause and self.run.decides(task_id, "resume") and not pause.has_output
         if is_answered and task_id not in self.written:
@@ -155,7 +155,7 @@ class GuardedSaver(BaseCheckpointSaver[str]):
             self.inner.put_writes(config, writes, task_id, task_path)
             channels = {channel for channel, _ in writes}
             if ERROR in channels and channels - CONTROL:
-                # Beside output, a saver keeps an older error, and the task would look finished.
+                # Written together with output, the error would not replace an older one.
                 latest = [write for write in writes if write[0] in (RESUME, ERROR)]
                 self.inner.put_writes(config, latest, task_id, task_path)
         self.hidden.discard(task_id)

@@ -67,7 +67,7 @@ class Service:
         return (await self._graph(graph)).info().model_dump(mode="json")
 
     def end_runs(self) -> None:
-        """What a node has left running is no run, and must not keep a killed desk's claims."""
+        """Gives up the lease, so that a node's background work cannot keep threads claimed."""
         self._database.end_lease()
 
     async def has_code_changed(self) -> bool:
@@ -124,7 +124,7 @@ class Service:
         return await asyncio.to_thread(checks.checked_update, graph.sample, saver, config, job)
 
     async def run(self, job: Any, entry: int) -> Any:
-        """Only this report can say that nothing was sent. The desk takes any error for doubt."""
+        """A refusal goes in the report. If this raises, the decision is unconfirmed."""
         job, id = Job(**job), request_id.get()
         self.leftovers = self.leftovers or Leftovers()
 

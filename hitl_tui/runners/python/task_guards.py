@@ -137,7 +137,7 @@ def _guarded(task: Any) -> Iterator[Any]:
 
 @contextmanager
 def _watched(run: Run, task: Any) -> Iterator[None]:
-    """Where a result is lost, no error is stored: that would invite a plain retry."""
+    """If the run loses a result, this task stores no error, so that a retry needs force."""
     try:
         yield
     except asyncio.CancelledError:
@@ -169,7 +169,7 @@ def _hold(run: Run, task: Any, keys: set[str]) -> None:
 
 
 def _waits_out_of_sight(run: Run, keys: set[str], stored: dict[str, Any]) -> bool:
-    """Another question in a subgraph that is on a thread of its own, where the desk cannot see."""
+    """Whether this task waits on another question, in a subgraph that has its own thread."""
     pause = run.pause
     if not (pause and pause.is_relayed and INTERRUPT in stored):
         return False

@@ -13,7 +13,7 @@ from hitl_tui.runners.python.run import Hook
 
 @contextmanager
 def _tool_call(kwargs: dict[str, Any]) -> Iterator[list[Any]]:
-    """Yields a list that holds the call's result if it has one already, and else takes it."""
+    """Yields `[result]` if the call ran before. Otherwise yields `[]`, to put the result in."""
     call_id = kwargs.get("tool_call_id")
     attempt = attempt_of(kwargs.get("config")) if call_id else None
     if attempt is None or call_id is None:
