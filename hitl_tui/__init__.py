@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hitl_tui.authoring import Rejected, request_approval
     from hitl_tui.interface import Desk, open_desk, watch
-    from hitl_tui.model import Checkpoint, Decision, Entry, Pause, Refused, Result, Stale
+    from hitl_tui.model import Checkpoint, Decision, Entry, Pause, Proposal, Refused, Result, Stale
     from hitl_tui.policy.handlers import Handler, answer, approve, ask, calls_of, reject, retry
 
 __all__ = ["Desk", "Rejected", "open_desk", "request_approval", "watch"]
-__all__ += ["Checkpoint", "Decision", "Entry", "Pause", "Refused", "Result", "Stale"]
+__all__ += ["Checkpoint", "Decision", "Entry", "Pause", "Proposal", "Refused", "Result", "Stale"]
 __all__ += ["Handler", "answer", "approve", "ask", "calls_of", "reject", "retry"]
 
 

@@ -129,7 +129,7 @@ class Desk(Protocol):
     async def explain(self, pause: m.Pause, decision: m.Decision) -> m.Proposal:
         """As `propose`, but it needs neither the graph's code nor the right to decide."""
 
-    async def propose(self, pause: m.Pause, decision: m.Decision) -> m.Proposal: ...
+    async def propose(self, pause: m.Pause | str, decision: m.Decision) -> m.Proposal: ...
     async def propose_all(self, pauses: Sequence[m.Pause], decision: m.Decision) -> m.Proposals:
         """The proposals that need no confirmation, and a refusal for each of the other pauses."""
 

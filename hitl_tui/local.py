@@ -13,7 +13,7 @@ from hitl_tui.desk.bulk import send_all
 from hitl_tui.desk.committing import Committing
 from hitl_tui.inbox.filters import Item, select_entries, select_items
 from hitl_tui.inbox.inbox import arrivals
-from hitl_tui.model import Notice, OnNews
+from hitl_tui.model import WAITING_FOR_RUNS, Notice, OnNews
 from hitl_tui.model.decisions import Judgement
 from hitl_tui.model.errors import Refused
 from hitl_tui.model.pauses import Pause
@@ -35,6 +35,7 @@ class LocalDesk(Committing):
         self.judge.handlers += handlers
 
     async def __aenter__(self) -> Self:
+        self.is_closed = False
         await self.graphs.find_names()
         return self
 
@@ -91,11 +92,7 @@ class LocalDesk(Committing):
         finally:
             loop.outbox.begin_no_more()
             with suppress(OSError):  # The terminal may be gone.
-                tell(
-                    Notice(text="Waiting for the runs in flight to finish…")
-                    if self.in_flight
-                    else None
-                )
+                tell(Notice(text=WAITING_FOR_RUNS) if self.in_flight else None)
             await loop.outbox.close()
         return loop.problem
 

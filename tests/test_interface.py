@@ -14,7 +14,8 @@ from pydantic import BaseModel, TypeAdapter
 import hitl_tui
 from hitl_tui import interface
 from hitl_tui import model as m
-from tests.helpers import chat, refused
+from hitl_tui.desk.planner import Planner
+from tests.helpers import Case, chat, refused
 
 PACKAGE = Path(hitl_tui.__file__).parent
 PROTOCOLS = [kind for kind in vars(interface).values() if getattr(kind, "_is_protocol", False)]
@@ -113,3 +114,34 @@ def test_a_copy_of_a_decision_sends_the_value_that_it_was_given():
     yes = hitl_tui.approve()
     copies = yes.model_copy(update={"value": None}), yes.but(value=5), yes.but(message="ok")
     assert [over_the_wire(each).has_value for each in copies] == [True, True, False]
+
+
+async def test_what_is_sent_is_what_was_proposed_whatever_the_caller_changes_afterwards(case):
+    one = await case("line").app({"a": ["ask much?"]})
+    desk, value = one.desk, {"amount": 10}
+    proposal = await desk.propose((await one.pause()).id, hitl_tui.answer(value))
+    value["amount"] = 9000
+    await desk.commit(proposal)
+    assert one.effects[-1] == ["much?", {"amount": 10}]
+
+    other = await case("batched").app(chat(["do pay"]))
+    proposal = await desk.propose(await other.pause(), hitl_tui.reject())
+    proposal.action.value["decisions"][0]["type"] = "approve"
+    with pytest.raises(m.Stale):
+        await desk.commit(proposal)
+
+
+async def test_a_proposal_is_worked_out_once(case, monkeypatch):
+    thread, plans, plan = await case("line").app({"a": ["ask-bool ok?"]}), [], Planner.plan
+    monkeypatch.setattr(Planner, "plan", lambda *given: plans.append(1) or plan(*given))
+    proposal = await thread.desk.propose(await thread.pause(), hitl_tui.approve())
+    assert ((await thread.desk.commit(over_the_wire(proposal))).outcome, plans) == ("finished", [1])
+
+
+async def test_a_closed_desk_sends_nothing(own_desk):
+    async with own_desk(graphs=["line"]) as desk:
+        thread = await Case(desk, "line").app({"a": ["ask-bool ok?"]})
+        proposal = await desk.propose(await thread.pause(), hitl_tui.approve())
+    with pytest.raises(m.Refused, match="closed"):
+        await desk.commit(proposal)
+    assert thread.effects == []

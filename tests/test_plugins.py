@@ -1,6 +1,7 @@
 """Another package can add a backend and a convention, with no change to hitl-tui."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -37,11 +38,34 @@ def test_an_outside_backend_and_convention_are_used(installed, tmp_path):
     assert "tenant:// is not supported" in hitl("list", cwd=tmp_path, status=2).stderr
 
 
-@pytest.mark.parametrize("group", ["backends", "conventions"])
-def test_a_plugin_that_does_not_load_is_named(tmp_path, group):
+CONVENTION = """
+from hitl_tui.conventions.base import Convention
+class Thing(Convention):
+    fits = classmethod(lambda cls, value, schema: True)
+"""
+BACKEND = "from hitl_tui.backends.base import Backend\nclass Thing(Backend):\n"
+
+
+@pytest.mark.parametrize(
+    ("group", "code", "cause"),
+    [
+        ("conventions", "import nowhere", "fails in its import: ModuleNotFoundError"),
+        ("conventions", "class Thing: pass", "must subclass Convention"),
+        ("conventions", CONVENTION.replace("fits", "fit"), "fails in fits"),
+        ("conventions", CONVENTION.replace("classmethod", ""), "fails in fits: TypeError"),
+        ("conventions", CONVENTION + "    def summary(self): pass", "summary: .*gave a NoneType"),
+        ("conventions", CONVENTION + "    def reject(self, m): return False", "reject: .*a bool"),
+        ("backends", BACKEND + "    def address_of(self, given, folder): pass", "in address_of"),
+        ("backends", BACKEND + "    address_of = staticmethod(lambda *_: 'x')", "a constructor"),
+    ],
+)
+async def test_a_faulty_plugin_is_named_and_nothing_is_sent(case, tmp_path, group, code, cause):
     (record := tmp_path / "broken-1.dist-info").mkdir()
     (record / "METADATA").write_text("Name: broken\nVersion: 1")
-    (record / "entry_points.txt").write_text(f"[hitl_tui.{group}]\nbroken = nowhere:Thing")
-    env = os.environ | {"PYTHONPATH": str(tmp_path)}
-    db = Path(__file__).with_name("samples") / "python-1.0.db"
-    assert "The plugin broken (nowhere:Thing)" in hitl("list", "--db", db, env=env, status=2).stderr
+    (record / "entry_points.txt").write_text(f"[hitl_tui.{group}]\nbroken = broken:Thing")
+    (tmp_path / "broken.py").write_text(code)
+    thread = await case("line").app({"a": ["ask-bool hold the payment?"]})
+    command = thread.command("reject", (await thread.pause()).id)
+    said = hitl(*command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, status=2).stderr
+    assert re.search(rf"The plugin broken \(broken:Thing\) .*{cause}", said)
+    assert await thread.log() == []

@@ -18,7 +18,7 @@ async def by_rule(desk: Committing, pause: Pause) -> tuple[Proposal, Actor]:
     """The proposal and actor to commit, for a pause that rules or handlers have decided."""
     assert pause.judgement and pause.judgement.decision
     actor = Actor(name=pause.judgement.by, version=pause.judgement.version)
-    return await desk.propose(pause, pause.judgement.decision, is_alone=False), actor
+    return await desk.propose(pause, pause.judgement.decision, alone=False), actor
 
 
 async def start(

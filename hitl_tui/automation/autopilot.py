@@ -57,8 +57,10 @@ class Autopilot:
         return self.inbox.is_classified and (has_changed or is_review)
 
     async def _refresh(self) -> None:
-        desk = self.desk
+        desk, version = self.desk, self.desk.judge.version
         await desk.freshness.ensure()
+        if desk.judge.version != version:
+            self.inbox.changed()  # A key may now send something else.
         if not desk.judge.has_policy:
             return
         # Failed loads are retried on a timer, since installing a package changes no watched file.

@@ -21,7 +21,8 @@ class Backend(Protocol):
     drivers: Mapping[str, str] = {}
     runner: RemoteRunner | None = None  # Set if the backend runs the graphs by itself.
 
-    def __init__(self, address: str, settings: Settings) -> None: ...
+    def __init__(self, address: str, settings: Settings) -> None:
+        raise NotImplementedError("a backend needs a constructor that sets `address` and `journal`")
 
     @staticmethod
     def address_of(given: str, folder: Path) -> str | None:
@@ -36,7 +37,8 @@ class Backend(Protocol):
 
 def locate(settings: Settings) -> tuple[type[Backend], str]:
     """SQLite, which takes any text for a path, is the last by name, and so the last to be asked."""
-    for kind in plugins.load("hitl_tui.backends"):
+    returns = {"address_of": str | None, "__init__": object, "source": object}
+    for kind in plugins.load("hitl_tui.backends", Backend, **returns):
         if address := kind.address_of(settings.db, settings.db_folder):
             return kind, address
     scheme = settings.db.partition("://")[0]

@@ -10,7 +10,6 @@ from uuid import UUID
 
 import ormsgpack
 
-from hitl_tui.model import Items, Record, Word
 from hitl_tui.model.redact import MASK
 
 MAX_BYTES = 256 * 1024 * 1024
@@ -20,6 +19,19 @@ PLAIN_TYPES = ("msgpack", "json", "jsonb", "null", "bytes", "bytearray")
 
 # LangGraph's msgpack extension codes. Those below ARRAY hold (module, name, content, ...).
 ARRAY, DELTA_SNAPSHOT, TRANSCRIPT = 6, 7, 8
+
+
+# A stored object, such as a Decimal, is read as plain data that keeps its type's name for display.
+class Record(dict[str, Any]):
+    type_name: str
+
+
+class Items(list[Any]):
+    type_name: str
+
+
+class Word(str):
+    type_name: str
 
 
 class Unreadable(Exception):

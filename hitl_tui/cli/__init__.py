@@ -8,14 +8,15 @@ from importlib import import_module
 import click
 
 from hitl_tui.cli.arguments import CheckedGroup, private_arguments
-from hitl_tui.cli.common import common_options, given_desk
+from hitl_tui.cli.common import common_options, given_options
+from hitl_tui.interface import open_desk
 
 
 class Commands(CheckedGroup):
     """A command's module is imported only when it is needed, so `list --json` never loads Rich."""
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        for module in ("browse", "decide", "watching", "other"):
+        for module in ("browse", "show", "decide", "watching", "other"):
             if name not in self.commands:
                 members = vars(import_module(f"hitl_tui.cli.{module}")).values()
                 found = (each for each in members if isinstance(each, click.Command))
@@ -48,7 +49,7 @@ def cli(context: click.Context) -> None:
     if context.invoked_subcommand is None:
         from hitl_tui.cli.other import open_app
 
-        open_app(given_desk)
+        open_app(lambda: open_desk(**given_options()))
 
 
 def main() -> None:

@@ -36,16 +36,6 @@ async def list_pauses(desk: Desk, filter: tuple[str, ...], sort: str, as_json: b
         click.echo(visible(f"Nothing is waiting in {desk.info.database}.\n{IN_MEMORY}"))
 
 
-@desk_command("show")
-@click.argument("id")
-@json_option
-async def show(desk: Desk, id: str, as_json: bool) -> None:
-    """One pause: payload, next nodes, state, and what each decision sends."""
-    from hitl_tui.cli.show import show_pause
-
-    await show_pause(desk, id, as_json)
-
-
 @desk_command("threads")
 @json_option
 async def threads(desk: Desk, as_json: bool) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import click
 
 from hitl_tui.interface import Desk, open_desk
-from hitl_tui.model import Refused, Stale
+from hitl_tui.model import WAITING_FOR_RUNS, Refused, Stale
 from hitl_tui.model.redact import without_password
 from hitl_tui.model.text import MAX_TYPED_BYTES, check_value, parse_json, path_of, visible
 from hitl_tui.render.hints import FOR_COMMANDS, with_hint
@@ -58,10 +58,6 @@ def options_as_typed() -> str:
     return "".join(f" --{k} {shlex.quote(without_password(v))}" for k, v in pairs if v is not True)
 
 
-def given_desk() -> Desk:
-    return open_desk(**given_options())
-
-
 def fail(message: str, status: int = 2) -> NoReturn:
     click.echo(f"hitl-tui: {visible(message)}", err=True)
     sys.exit(status)
@@ -79,7 +75,7 @@ def run_with_desk(opener: Callable[[], Desk], work: Callable[[Desk], Status]) ->
                 return await work(desk)
             finally:
                 if desk.info.is_running:
-                    click.echo("Waiting for the runs in flight to finish…", err=True)
+                    click.echo(WAITING_FOR_RUNS, err=True)
 
     try:
         sys.exit(asyncio.run(main()) or 0)
@@ -99,7 +95,7 @@ def desk_command(name: str) -> Callable[[Callable[..., Status]], click.Command]:
                 check_value([*arguments.values(), *given_options().values()])
             except ValueError:
                 fail("An argument is not valid UTF-8 text.")
-            run_with_desk(given_desk, lambda desk: function(desk, **arguments))
+            run_with_desk(partial(open_desk, **given_options()), partial(function, **arguments))
 
         return common_options(click.command(name)(command))
 

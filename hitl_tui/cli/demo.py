@@ -13,17 +13,13 @@ from hitl_tui.interface import Desk, open_desk
 from hitl_tui.model import Refused
 
 FIRST_RUNS, SECONDS_BETWEEN = 8, 9
-
-
-def examples_folder() -> Path:
-    """The examples are inside the package once installed, and beside it in a checkout."""
-    packaged = Path(__file__).parents[1] / "examples"
-    return packaged if packaged.is_dir() else Path(__file__).parents[2] / "graphs"
+_INSTALLED = Path(__file__).parents[1] / "examples"
+EXAMPLES = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parents[2] / "graphs"
 
 
 def set_up(folder: str, db: str | None) -> Desk:
     root = Path(folder)
-    for file in examples_folder().iterdir():
+    for file in EXAMPLES.iterdir():
         if file.suffix in (".py", ".json", ".toml"):
             shutil.copy(file, root)
     desk = open_desk(db or root / "demo.db", config=root / "hitl.toml")
@@ -43,7 +39,7 @@ def set_up(folder: str, db: str | None) -> Desk:
 
 def runs(first_number: int) -> Iterator[tuple[str, str, Any]]:
     """The graph, thread id and input of each run, without end."""
-    examples = json.loads((examples_folder() / "demo.json").read_bytes())
+    examples = json.loads((EXAMPLES / "demo.json").read_bytes())
     for number, run in enumerate(itertools.cycle(examples), first_number):
         yield run["graph"], f"{run['thread']}-{number}", run["input"]
 

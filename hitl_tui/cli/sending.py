@@ -95,8 +95,8 @@ async def _explain_change(desk: Desk, result: Result) -> None:
     for pause in result.pauses if result.outcome == "changed" else ():
         if found := await desk.payload_change(pause):
             fields = " ".join(f"--ignore {shlex.quote(c.field)}" for c in found.changes)
-            advice = f"If that is harmless, decide {pause.id} with --force to send anyway, or with"
-            advice += f" {fields} --remember to ignore it at this node from now on."
+            advice = f"Decide the new request, {pause.id}. If the change is harmless, add --force"
+            advice += f" to send anyway, or {fields} --remember to ignore it from now on."
             changed = indented(change_lines(found.changes))
             output.print_lines([BLANK, *changed, *heading(advice, "")], err=True)
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import click
 from rich.text import Text
 
 from hitl_tui.cli import output
+from hitl_tui.cli.common import desk_command, json_option
 from hitl_tui.interface import Desk
 from hitl_tui.model import Decision, Plan, Refused
 from hitl_tui.model.diff import ABSENT, Change
@@ -37,7 +39,11 @@ def _plan_json(plan: Plan | str) -> dict[str, Any]:
     return found | value | {"warning": plan.warning, "needs_force": bool(plan.risk)}
 
 
-async def show_pause(desk: Desk, id: str, as_json: bool) -> None:
+@desk_command("show")
+@click.argument("id")
+@json_option
+async def show(desk: Desk, id: str, as_json: bool) -> None:
+    """One pause: payload, next nodes, state, and what each decision sends."""
     pause = await desk.find(id, judged=True)
     stored, [state] = pause.stored, await desk.states([pause])
     found, traceback = await desk.payload_change(pause), await desk.traceback(pause)

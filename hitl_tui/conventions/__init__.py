@@ -4,12 +4,15 @@ from functools import cache
 from typing import Any
 
 from hitl_tui import plugins
-from hitl_tui.conventions.base import Convention
+from hitl_tui.conventions.base import Convention, Resume
 
 
 @cache
 def _installed() -> list[type[Convention]]:
-    return sorted(plugins.load("hitl_tui.conventions"), key=lambda kind: kind.is_catch_all)
+    returns: Any = dict.fromkeys(("__init__", "fits", "draft", "from_text", "from_calls"), object)
+    returns |= {"approve": Resume | None, "reject": Resume | None, "problem": str | None}
+    found = plugins.load("hitl_tui.conventions", Convention, summary=str, **returns)
+    return sorted(found, key=lambda kind: kind.is_catch_all)
 
 
 def convention_for(value: Any, schema: Any = None) -> Convention:

@@ -31,7 +31,7 @@ class Convention:
 
     @classmethod
     def fits(cls, value: Any, schema: Any) -> bool:
-        return True
+        raise NotImplementedError("a convention needs this class method")
 
     @property
     def is_plain(self) -> bool:

@@ -6,13 +6,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from hitl_tui.desk.outcome import refusal
 from hitl_tui.model import OnResult, Proposal, Refused, Result
 
+Commit = Callable[[Proposal], Awaitable[Result | None]]  # None says that the bulk was cancelled.
+
 
 async def send_all(
-    proposals: Sequence[Proposal],
-    commit: Callable[[Proposal], Awaitable[Result]],
-    report: OnResult,
-    concurrency: int,
-    is_cancelled: Callable[[], bool] = lambda: False,
+    proposals: Sequence[Proposal], commit: Commit, report: OnResult, most: int
 ) -> None:
     by_thread: dict[str, list[Proposal]] = {}
     for proposal in proposals:
@@ -23,17 +21,17 @@ async def send_all(
         for turns in queue:
             result = None
             for each in turns:
-                if is_cancelled():
-                    return
                 # A stop has ended the thread's other pauses, which is what rejecting them asks.
                 if not (result and result.outcome == "stopped" and each.decision.verb == "reject"):
                     try:
                         result = await commit(each)
                     except Refused as error:
                         result = refusal(error, each.pause.thread_id)
+                if result is None:
+                    return
                 report(each, result)
 
-    workers = [asyncio.ensure_future(work()) for _ in range(min(concurrency, len(by_thread)))]
+    workers = [asyncio.ensure_future(work()) for _ in range(min(most, len(by_thread)))]
     try:
         await asyncio.gather(*workers)
     finally:

@@ -40,6 +40,7 @@ class Committing(Proposing):
         while self.in_flight:
             with suppress(asyncio.CancelledError):
                 await asyncio.wait(self.in_flight)
+        self.is_closed = True
         self.graphs.close()
         await self.source.close(self._has_written)
         await self.journal.close()
@@ -115,7 +116,7 @@ class Committing(Proposing):
             raise Stale("The settings or the code have changed since this was decided.")
         # A reject rule may have come to match, through its deadline or a file that it looks at.
         may_override = proposal.decision.verb == "approve" and rules and rules.can_reject
-        is_current = id(proposal) in self.own_proposals and proposal.version == version
+        is_current = proposal.signature == self.signature(proposal, version)
         if is_current and not may_override and pause == proposal.pause.but(judgement=None):
             return proposal
         now = await self._propose(pause, proposal.decision)

@@ -11,7 +11,7 @@ from hitl_tui.runners.child import LocalRunners
 from hitl_tui.runners.protocol import GraphInfo, Runner
 from hitl_tui.settings import GraphSettings, Settings
 
-ADD_GRAPH = "Name the graph in langgraph.json, or with --graph NAME=file.py:attr."
+ADD_GRAPH = "Name the graph in hitl.toml or langgraph.json, or with --graph NAME=file.py:attr."
 
 
 class Graphs:

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from hitl_tui.policy.rules import Rules
 
 Skipped = dict[str, list[str]]  # For each pause, why approve rules were passed over.
-Handlers = Sequence[Handler]
+More = Sequence[Handler] | None  # Handlers to add. None leaves out every handler.
+Times = Mapping[str, datetime] | None
 SINCE = "since"
 CLOCK_SLACK = timedelta(seconds=5)
 
@@ -41,9 +42,8 @@ class Judge:
         self.take_rules(desk.settings)
 
     def take_rules(self, settings: Settings) -> None:
-        self.rules = (
-            compiled(settings.rules, settings.file, settings.root) if settings.rules else None
-        )
+        rules = settings.rules
+        self.rules = compiled(rules, settings.file, settings.root) if rules else None
         self.version += 1
 
     @property
@@ -59,16 +59,11 @@ class Judge:
         self._checked = version
 
     async def judge(
-        self,
-        pauses: Sequence[Pause],
-        more: Handlers | None = (),
-        keep: bool = True,
-        arrivals: Mapping[str, datetime] = {},
+        self, pauses: Sequence[Pause], more: More = (), keep: bool = True, arrivals: Times = None
     ) -> list[Pause]:
         """The same pauses, each with its judgement. With keep=False, nothing is written.
 
-        `more` adds handlers, and None leaves all handlers out. For a pause that is new, `arrivals`
-        has the last time at which it was not there yet, by its fingerprint and by our own clock.
+        `arrivals` gives, by fingerprint, the last time at which a new pause was not there yet.
         """
         version, has_policy = self.version, self.has_policy or more
         asked = [pause for pause in pauses if has_policy and _may_be_judged(pause)]
@@ -87,7 +82,7 @@ class Judge:
             if any(ruling.after for each in rulings for ruling in each):
                 if noted := known and known.notes.get((key, SINCE)):
                     since = datetime.fromisoformat(noted)
-                elif _is_time_unknown(pause.stored, entries, arrivals.get(key), now):
+                elif _is_time_unknown(pause.stored, entries, (arrivals or {}).get(key), now):
                     since = now
                     notes.append((pause.thread_id, key, SINCE, now.isoformat()))
             judged = combine(pause, rulings, since, now).but(version=version)
@@ -112,7 +107,7 @@ class Judge:
             return str(error)
 
     async def _rulings(
-        self, pauses: Sequence[Pause], more: Handlers | None, skipped: Skipped
+        self, pauses: Sequence[Pause], more: More, skipped: Skipped
     ) -> list[Rulings]:
         rules, found = self.rules, []
         states: Sequence[State | None] = [None] * len(pauses)
@@ -130,11 +125,11 @@ class Judge:
                 calls[:] = [each + extra for each in calls]
         return found
 
-    async def _consult(self, pause: Pause, more: Handlers, turns: Semaphore) -> list[Ruling]:
+    async def _consult(self, pause: Pause, more: More, turns: Semaphore) -> list[Ruling]:
         settings, found = self.desk.settings, []
         seconds = settings.handler_seconds
         async with turns:
-            for handler in (*self.handlers, *more):
+            for handler in (*self.handlers, *(more or ())):
                 name = getattr(handler, "__name__", "in code")
                 found.append(await consult(handler, name, pause, seconds))
             for spec in settings.handlers:

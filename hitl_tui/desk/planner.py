@@ -88,7 +88,7 @@ class Planner:
         elif decision.verb == "retry":
             plan = self._retry(decision)
         elif pause.kind in ("failed", "unconfirmed"):
-            raise Refused(f"This pause is {pause.kind}, and takes no answer.", "needs_retry")
+            raise Refused(f"This pause is {pause.kind}, so it asks nothing now.", "needs_retry")
         elif pause.kind == "question":
             plan = self._answer(decision)
         elif decision.has_value:
@@ -149,7 +149,7 @@ class Planner:
             check_value(value)
         except (ValueError, RecursionError) as error:
             why = str(error) or "it is nested too deeply"
-            raise Refused(f"This value cannot be sent: {why}.") from None
+            raise Refused(f"This value cannot be sent: {why}.", "bad_value") from None
         if problem := self.convention.problem(value):
             message = f"The graph would not take this value: {problem}."
             raise Refused(message, "bad_value", problem=problem)

@@ -31,12 +31,11 @@ def present(
     info: GraphInfo | None,
     records: ThreadRecords = NO_RECORDS,
     entries: Sequence[Entry] = (),
-    is_our_turn: bool = False,
 ) -> Thread:
     """`entries` are needed only if the journal has settled a pause that is still in the rows."""
     if not thread.pauses:
         return Thread(*thread[:5], graph, thread.status, (), None)
-    claimed_by = None if is_our_turn else records.claimed_by
+    claimed_by = records.claimed_by
     in_flight = {entry.fingerprint for entry in records.open}
     # These entries' runs took their pause away, and then ended with no outcome.
     fingerprints = {stored.fingerprint for stored in thread.pauses}

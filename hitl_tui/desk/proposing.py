@@ -1,16 +1,16 @@
 """From a decision to a proposal: gathers what the planner needs to know. Nothing is written."""
 
 import asyncio
+import hmac
+import secrets
 from collections.abc import Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 from hitl_tui.conventions.base import dicts
 from hitl_tui.desk.forks import last_question, plan_fork
 from hitl_tui.desk.freshness import Freshness
 from hitl_tui.desk.judge import Judge
 from hitl_tui.desk.outcome import refusal
-from hitl_tui.desk.presenting import pause_with_graph
 from hitl_tui.desk.reading import GONE, Reading
 from hitl_tui.model import Proposals
 from hitl_tui.model.decisions import Decision
@@ -26,20 +26,28 @@ class Proposing(Reading):
         super().__init__(settings)
         self.judge = Judge(self)
         self.freshness = Freshness(settings, self.graphs, self.judge)
-        # Only these are trusted. One that was altered, or came from elsewhere, is worked out again.
-        self.own_proposals = WeakValueDictionary[int, Proposal]()
+        self._key, self.is_closed = secrets.token_bytes(), False
 
     def require_writable(self) -> None:
+        if self.is_closed:
+            raise Refused("This desk is closed: its `async with` block has ended.")
         if self.settings.read_only:
-            raise Refused("hitl-tui was started with --read-only.")
+            raise Refused("hitl-tui was opened read-only, so it decides nothing.")
 
-    async def propose(self, pause: Pause, decision: Decision, is_alone: bool = True) -> Proposal:
-        """Only a person who decides one pause alone can confirm that its payload has changed."""
+    def signature(self, proposal: Proposal, version: int) -> str:
+        """It changes with the settings, the code, the desk, and any change to the proposal."""
+        parts = version, proposal.pause.id, proposal.decision, proposal.action, proposal.risk
+        return hmac.digest(self._key, ascii(parts).encode(), "sha256").hex()
+
+    async def propose(self, pause: Pause | str, decision: Decision, alone: bool = True) -> Proposal:
+        """Only a person who decides one pause `alone` can confirm that its payload has changed."""
         self.require_writable()
+        version = self.judge.version
+        pause = await self.find(pause) if isinstance(pause, str) else pause
         proposal = await self._propose(pause, decision)
-        if is_alone and proposal.action.kind == "resume":
-            proposal = proposal.but(changed=await self.payload_change(pause))
-        return self.own_proposals.setdefault(id(proposal), proposal)
+        is_answer = alone and proposal.action.kind == "resume"
+        changed = await self.payload_change(pause) if is_answer else None
+        return proposal.but(changed=changed, signature=self.signature(proposal, version))
 
     async def propose_all(self, pauses: Sequence[Pause], decision: Decision) -> Proposals:
         self.require_writable()
@@ -54,7 +62,7 @@ class Proposing(Reading):
             if number % 100 == 99:
                 await asyncio.sleep(0)  # This lets the screen be drawn.
             try:
-                proposal = await self.propose(pause, decision, is_alone=False)
+                proposal = await self.propose(pause, decision, alone=False)
                 if proposal.risk:
                     raise Refused(f"{proposal.risk} It can only be decided on its own.")
                 proposals.append(proposal)
@@ -63,19 +71,13 @@ class Proposing(Reading):
         return proposals, skipped
 
     async def _propose(self, pause: Pause, decision: Decision) -> Proposal:
-        version = self.judge.version
         graph = await self.graphs.choose(pause.footprint, decision.graph)
-        pause = pause_with_graph(pause, graph, self.graphs.infos[graph])
-        return await self._with_plan(pause, decision, version)
-
-    async def _with_plan(self, pause: Pause, decision: Decision, version: int | None) -> Proposal:
-        if decision.verb == "approve":
-            [pause] = await self.judge.before_approval([pause], with_handlers=False)
-        plan = await self._plan(pause, decision)
-        return Proposal(**vars(plan), pause=pause, decision=decision, version=version)
+        return await self.explain(self.graphs.classify_pause(pause, graph), decision)
 
     async def explain(self, pause: Pause, decision: Decision) -> Proposal:
-        return await self._with_plan(pause, decision, None)
+        if decision.verb == "approve":
+            [pause] = await self.judge.before_approval([pause], with_handlers=False)
+        return Proposal(**vars(await self._plan(pause, decision)), pause=pause, decision=decision)
 
     async def _plan(self, pause: Pause, decision: Decision) -> Plan:
         """The planner's plan, completed where that takes the state, the history or the journal."""

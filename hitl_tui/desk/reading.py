@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from operator import attrgetter
 from typing import TypeVar
 
@@ -59,7 +60,8 @@ class Reading:
         for thread in threads:
             graph, info = self.graphs.graph_of(thread.footprint)
             known, past = records.get(thread.id, NO_RECORDS), entries.get(thread.id, ())
-            presented.append(present(thread, graph, info, known, past, is_our_turn))
+            known = replace(known, claimed_by=None) if is_our_turn else known
+            presented.append(present(thread, graph, info, known, past))
         return presented
 
     async def _gathered(self, batches: AsyncIterator[list[StoredThread]]) -> list[Thread]:
@@ -124,10 +126,8 @@ class Reading:
         history = await self.source.history(thread_id, subgraphs, last)
         if not history:
             await self.thread(thread_id)
-        return [
-            c.but(summary=convention_for(c.asked[0]).form().summary) if c.asked else c
-            for c in history
-        ]
+        summaries = (convention_for(c.asked[0]).form().summary if c.asked else "" for c in history)
+        return [c.but(summary=s) if s else c for c, s in zip(history, summaries, strict=True)]
 
     async def state(self, thread: Thread | str, checkpoint_id: str | None = None) -> State:
         thread = await self.thread(thread) if isinstance(thread, str) else thread

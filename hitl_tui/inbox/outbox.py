@@ -77,9 +77,13 @@ class Outbox:
         proposals, is_bulk = tuple(unsent.values()), len(unsent) > 1
 
         async def run(work: _Work, listener: Listener) -> None:
-            def commit(proposal: Proposal) -> Awaitable[Result]:
+            async def commit(proposal: Proposal) -> Result | None:
+                if work.activity.is_cancelled:
+                    return None
                 to = Listener(listener.tell, "remarks") if is_bulk else listener
-                return self._desk.commit(proposal, actors.get(proposal.pause.id), confirmed, to)
+                return await self._desk.commit(
+                    proposal, actors.get(proposal.pause.id), confirmed, to
+                )
 
             def done(proposal: Proposal, result: Result) -> None:
                 id = unsent.pop(proposal.pause.id).pause.id
@@ -93,8 +97,7 @@ class Outbox:
                 self._tell(None)
 
             try:
-                most = self._desk.settings.concurrency
-                await send_all(proposals, commit, done, most, lambda: work.activity.is_cancelled)
+                await send_all(proposals, commit, done, self._desk.settings.concurrency)
             finally:
                 self.taken -= unsent.keys()
                 for proposal in unsent.values():

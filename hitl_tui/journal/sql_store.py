@@ -1,7 +1,8 @@
 """Where a journal is kept: its tables, and writes that are on disk when they return."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 from hitl_tui.batcher import Batcher
@@ -78,20 +79,22 @@ class SqlStore:
         if found > FORMAT:
             raise Refused(f"The journal {self.name} has format {found}. Upgrade hitl-tui for it.")
 
-    def _refusal(self, verb: str, error: Exception) -> Refused:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        return Refused(f"Cannot {verb} the journal {self.name}: {cause}.")
+    @asynccontextmanager
+    async def _using(self, lock: asyncio.Lock, verb: str) -> AsyncIterator[None]:
+        try:
+            async with lock:
+                yield
+        except self.errors as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            raise Refused(f"Cannot {verb} the journal {self.name}: {cause}.") from None
 
     async def lease(self) -> str:
-        """Ours. A runner takes a share in it, so that our claims last while it works."""
+        """Our own lease. A runner takes a share in it, so that our claims last while it works."""
         return await self._ask_lease(None)
 
     async def _lease_for_all(self, askers: list[None]) -> list[str]:
-        try:
-            async with self._lease_lock:
-                return [await self._lease()] * len(askers)
-        except self.errors as error:
-            raise self._refusal("write", error) from None
+        async with self._using(self._lease_lock, "write"):
+            return [await self._lease()] * len(askers)
 
     async def end_lease(self) -> None:
         """It is called when none of our claims needs the lease any more."""
@@ -99,22 +102,13 @@ class SqlStore:
             await self._end_lease()
 
     async def read(self, sql: str, *parameters: Any) -> list[Any]:
-        try:
-            async with self._lock:
-                return await self._read(sql, parameters)
-        except self.errors as error:
-            raise self._refusal("read", error) from None
+        async with self._using(self._lock, "read"):
+            return await self._read(sql, parameters)
 
     async def write(self, *statements: Statement) -> list[Any]:
-        """Run the statements as one, and return the rows of the first.
-
-        Writes that wait at the same time share a commit, and so its wait for the disk.
-        """
+        """Gives the first one's rows. Writes that wait together share one commit to the disk."""
         return await self._write(statements)
 
     async def _write_all(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:
-        try:
-            async with self._lock:
-                return await self._commit(writes)
-        except self.errors as error:
-            raise self._refusal("write", error) from None
+        async with self._using(self._lock, "write"):
+            return await self._commit(writes)

@@ -12,16 +12,3 @@ class Model(BaseModel):
     def but(self, **fields: Any) -> Self:
         """A copy with these fields replaced."""
         return self.model_copy(update=fields)
-
-
-# A stored object, such as a Decimal, is read as plain data that keeps its type's name for display.
-class Record(dict[str, Any]):
-    type_name: str
-
-
-class Items(list[Any]):
-    type_name: str
-
-
-class Word(str):
-    type_name: str

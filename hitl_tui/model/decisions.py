@@ -1,5 +1,6 @@
 """What a person, a rule or a handler wants done, and the action that this turns into."""
 
+from copy import deepcopy
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -31,11 +32,12 @@ class Decision(Confirmations):
     graph: str | None = None  # The choice, where several graphs fit the thread.
 
     def __init__(self, **fields: Any) -> None:
-        super().__init__(**{"has_value": "value" in fields, **fields})
+        # The values are copied, as the caller may go on to change its own.
+        super().__init__(**{"has_value": "value" in fields, **deepcopy(fields)})
 
     def model_copy(self, *, update: Any = None, deep: bool = False) -> Self:
         given = {"has_value": True} if "value" in (update or ()) else {}
-        return super().model_copy(update=given | dict(update or {}), deep=deep)
+        return super().model_copy(update=given | deepcopy(dict(update or {})), deep=deep)
 
 
 class Actor(Model):

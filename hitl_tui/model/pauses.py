@@ -28,10 +28,8 @@ DOUBTS: dict[Doubt | None, str] = {
 }
 
 
-UNCONFIRMED = (
-    "A decision was sent, and a node's result was not stored. That node may have had its effect:"
-    " check that before you retry."
-)
+UNCONFIRMED = "A decision was sent, and a node's result was not stored. That node may have had its"
+UNCONFIRMED += " effect: check that first."
 
 
 class Task(Model):
@@ -171,7 +169,8 @@ class Pause(Model):
         elif kind == "failed":
             text = f"Failed: {one_line(self.error or '')}"
         elif nodes := ", ".join(dict.fromkeys(stored.path_to(t.node) for t in stored.tasks)):
-            text = f"{'Paused before' if is_breakpoint else 'Unfinished, next'} {one_line(nodes)}"
+            lead = {"breakpoint": "Paused before", "unconfirmed": "it may have run"}
+            text = f"{lead.get(self.kind, 'Unfinished, next')} {one_line(nodes)}"
         else:
             text = "Paused at its end" if is_breakpoint else "Unfinished: its step was cut short"
         return f"Unconfirmed: {text}" if self.kind == "unconfirmed" else text

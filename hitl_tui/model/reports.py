@@ -8,9 +8,10 @@ from hitl_tui.model.base import Model
 from hitl_tui.model.pauses import Pause
 from hitl_tui.model.results import Event, Proposal, Result
 
+WAITING_FOR_RUNS = "Waiting for the runs in flight to finish…"
 IN_MEMORY = (
-    "An application that uses an in-memory saver leaves nothing to find: compile its graph with a"
-    " SQLite or PostgreSQL saver. For `langgraph dev`, use --server http://127.0.0.1:2024."
+    "If you expected a pause: an in-memory saver leaves nothing to find, so compile the graph with"
+    " a SQLite or PostgreSQL saver. For `langgraph dev`, use --server http://127.0.0.1:2024."
 )
 
 

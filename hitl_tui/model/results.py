@@ -65,7 +65,7 @@ class Proposal(Plan):
     pause: Pause
     decision: Decision
     changed: PayloadChange | None = None  # A person may confirm that these fields can differ.
-    version: int | None = None  # That of the settings and code. A preview has none.
+    signature: str = ""  # By this, `commit` knows that it need not work the plan out again.
 
 
 class ForkProposal(Plan):

@@ -146,8 +146,8 @@ def _compared(a: Any, compare: Callable[[Any, Any], Any], b: Any) -> bool:
 
 def _have_unaligned_figures(a: str, b: str) -> bool:
     """As texts, "09:00" and "17:30" are in their true order, and "$1,000" and "$50" are not."""
-    shapes = [re.sub(r"\d", "0", text) for text in (a, b)]
-    return all("0" in shape for shape in shapes) and shapes[0] != shapes[1]
+    one, other = (re.sub(r"\d", "0", text) for text in (a, b))
+    return "0" in one and "0" in other and one != other
 
 
 def _calculated(a: Any, sign: str, b: Any) -> Any:

@@ -12,10 +12,8 @@ from hitl_tui.model.text import local_time, one_line
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.values import BAR, change_lines, code, outline
 
-UNFINISHED = (
-    "It has next nodes and no question: it is running elsewhere, has crashed, or stopped at a"
-    " breakpoint that no loaded graph declares."
-)
+UNFINISHED = "It has next nodes and no question: it is running elsewhere, has crashed, or stopped"
+UNFINISHED += " at a breakpoint that no loaded graph declares."
 EXPLANATIONS = {"breakpoint": "The graph declares a breakpoint here.", "unfinished": UNFINISHED}
 
 

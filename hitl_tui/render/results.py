@@ -18,7 +18,7 @@ SIGNS = {
     "failed": ("✗", "red"),
 }
 WORDS = {
-    "changed": "not delivered: the request changed",
+    "changed": "changed: the request is not what was shown",
     "stale": "stale, not sent",
     "refused": "not sent",
     "collided": "collided with the application",
@@ -34,7 +34,8 @@ def result_line(result: Result) -> Text:
     pause = result.pauses[0] if result.pauses and result.outcome == "paused" else None
     if pause and pause.kind == "failed":  # Another node of the thread had failed earlier.
         error = one_line(f"{pause.stored.where}: {pause.error}", 60)
-        text = Text.assemble(outcome_text("failed", f"failed at {error}"))
+        failure = outcome_text("failed", f"failed earlier at {error}")
+        text = Text.assemble(outcome_text("paused"), "  ", failure)
     elif pause:
         words = "asks" if pause.kind == "question" else "paused"
         text = Text.assemble(outcome_text("paused", words), f": {one_line(pause.summary, 60)}")

@@ -97,11 +97,9 @@ class Child:
             # Masked before it is cut short, since half a secret would not be recognised.
             said = masked_text(self._errors.read()[-100_000:].decode(errors="replace"))
             said = said[-2000:].strip()
-            how = (
-                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            )
-            reason = said if status == UNSUPPORTED else f"The runner {how}. {said}".strip()
-            self._loop.call_soon_threadsafe(self._end, reason)
+            how = "was killed by signal" if status < 0 else "exited with status"
+            reason = said if status == UNSUPPORTED else f"The runner {how} {abs(status)}. {said}"
+            self._loop.call_soon_threadsafe(self._end, reason.strip())
 
     def _receive(self, message: dict[str, Any]) -> None:
         future, tell = self._calls.get(message["id"], (None, None))

@@ -83,13 +83,10 @@ def _project_folder() -> Path:
         if (folder / OWN_FILE).is_file() or (folder / SERVER_FILE).is_file():
             return folder
         # Settings name code to run, so they are not taken from outside the project.
-        if (folder / ".git").exists() or not _is_ours(folder.parent):
+        is_open_to_all = os.name != "nt" and folder.parent.stat().st_mode & 0o002
+        if (folder / ".git").exists() or is_open_to_all:
             break
     return here
-
-
-def _is_ours(folder: Path) -> bool:
-    return os.name == "nt" or not folder.stat().st_mode & 0o002
 
 
 def _is_json(path: Path) -> bool:

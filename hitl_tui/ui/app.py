@@ -206,7 +206,7 @@ class HitlApp(App[None]):
         if desk.info.graphs and not desk.info.read_only:
             self.push_screen(NewRun())
         else:
-            none = "No graph is configured. Name one with --graph, or in langgraph.json."
+            none = "No graph is configured. Name one in hitl.toml or langgraph.json."
             self.session.say(READ_ONLY if desk.info.read_only else none)
 
     def action_undo(self) -> None:

@@ -19,6 +19,7 @@ from hitl_tui.ui.review import Review
 from hitl_tui.ui.session import Session, session_of
 
 T = TypeVar("T")
+DIFFERS = "This differs from what the screen said that the key would do."
 
 
 async def with_graph(app: App[Any], attempt: Callable[[str | None], Awaitable[T]]) -> T | None:
@@ -59,8 +60,9 @@ async def decide(
     could_be_yes = decision.verb != "reject" or decision.has_value
     if could_be_yes and not was_seen and not await review(app, request, decision.verb.title()):
         return False
-    if proposal.risk or proposal.action.kind == "fork" or shown not in (None, proposal.says):
-        risk = [*say(proposal.risk, "yellow"), BLANK] * bool(proposal.risk)
+    why = proposal.risk or (DIFFERS if shown not in (None, proposal.says) else "")
+    if why or proposal.action.kind == "fork":
+        risk = [*say(why, "yellow"), BLANK] if why else []
         lines = [*risk, *say(proposal.warning or proposal.sentence)]
         if not await confirm(app, title, lines.copy, "Go ahead"):
             return False

@@ -92,9 +92,6 @@ class InboxView(HasPanes, Horizontal):
     def on_input_changed(self) -> None:
         self.update()
 
-    def on_rows_opened(self) -> None:
-        self.action_pick()
-
     def _is_deliberate(self) -> bool:
         """False for a held key, and for a pause that has only just slid under the cursor."""
         self.on_rows_moved()
@@ -182,6 +179,9 @@ class InboxView(HasPanes, Horizontal):
             decision = Decision(verb="retry", ask_again=ask_again)
             shown = None if ask_again else self.detail.sends.says("retry")
             self._begin(lambda request: decide(self.app, request, decision, shown))
+
+    def on_rows_opened(self) -> None:
+        self.action_pick()
 
     def action_pick(self) -> None:
         self._begin(self._pick)

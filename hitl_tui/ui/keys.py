@@ -9,16 +9,15 @@ from textual.binding import Binding
 
 from hitl_tui.model import Refused
 from hitl_tui.render.lines import KINDS, Line, heading, say
+from hitl_tui.ui.editor import Editor
+from hitl_tui.ui.history import HistoryScreen
+from hitl_tui.ui.inbox_view import InboxView
+from hitl_tui.ui.pickers import Calls
+from hitl_tui.ui.rows import Rows
+from hitl_tui.ui.runs_view import RunsView
 
 
 def bindings_by_place(app: App[Any]) -> dict[str, list[Binding]]:
-    from hitl_tui.ui.editor import Editor
-    from hitl_tui.ui.history import HistoryScreen
-    from hitl_tui.ui.inbox_view import InboxView
-    from hitl_tui.ui.pickers import Calls
-    from hitl_tui.ui.rows import Rows
-    from hitl_tui.ui.runs_view import RunsView
-
     places: dict[str, Any] = {"Inbox": InboxView, "Everywhere": type(app), "Lists": Rows}
     places |= {"Editor": Editor, "Calls, one by one": Calls, "History": HistoryScreen}
     places |= {"Runs": RunsView}

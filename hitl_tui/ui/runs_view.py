@@ -23,7 +23,7 @@ def activity_line(activity: Activity) -> Text:
         return Text(f"sends in {max(activity.sends_at - time.monotonic(), 0) + 0.5:.0f}s", "yellow")
     if activity.thread_id is None:
         bad = sum(not result.ok for _, result in results)
-        words = f"{len(results):,}/{total:,}" + (f", {bad:,} not done" if bad else "")
+        words = f"{len(results) - bad:,}/{total:,}" + (f", {bad:,} not done" if bad else "")
         ended = "" if bad else "finished"
         return outcome_text("running" if activity.state == "running" else ended, words)
     if results:

@@ -13,7 +13,7 @@ from hitl_tui.ui.drawn import Drawn
 from hitl_tui.ui.session import READ_ONLY, Session, session_of
 
 KEYS = {"approve": "a", "reject": "r", "retry": "t", "ask_again": "T", "pick": "enter"}
-CUT, ASKS_FIRST = "… whole in Raw", " (asks first)"
+CUT, ASKS_FIRST = "… whole in Raw", " (to confirm)"
 
 
 def plans(session: Session, pause: Pause) -> Iterator[tuple[str, Text]]:
@@ -61,7 +61,7 @@ class Sends(Drawn):
         info, (width, height) = session.desk.info, self.size
         keys, rows = KEYS | info.keys, list[Text]()
         if info.read_only or not info.graphs:
-            why = READ_ONLY if info.read_only else "Deciding needs the graph's code: see --graph."
+            why = READ_ONLY if info.read_only else "To decide, name the graph in hitl.toml."
             rows, hint = wrap(next(say(f"Browsing only. {why}", "dim")), width, console), ""
         else:
             for number, (verb, says) in enumerate(self.plans):

@@ -16,7 +16,7 @@ async def test_a_failure_after_the_answer_can_be_retried(anywhere):
     result = await anywhere.answer("ok?", "yes")
     assert (result.outcome, await anywhere.waiting()) == ("failed", [("failed", "ok?")])
     assert "raise ConnectionError(word)" in await anywhere.desk.traceback(await anywhere.pause())
-    with pytest.raises(Refused, match="takes no answer"):
+    with refused("needs_retry"):
         await anywhere.decide("answer", value="again")
 
     failed = await anywhere.pause()

@@ -134,10 +134,10 @@ async def test_the_application_resuming_at_the_same_moment_is_reported(case, fir
     assert await thread.log() == [("answer", "collided")]
 
 
-async def test_an_earlier_failure_in_the_thread_is_not_reported_as_a_pause(case):
+async def test_an_earlier_failure_in_the_thread_is_reported_as_a_failure(case):
     thread = (
         await case("plain_sync").set("down").app({"a": ["ask a?", "fail-if down"], "b": ["ask b?"]})
     )
     await thread.answer("a?", 1)
     said = await thread.cli("answer", (await thread.pause("b?")).id, 2)
-    assert said.startswith("✗ failed at a: ") and "ran b" in said
+    assert said.startswith("✓ paused  ✗ failed earlier at a: ") and "ran b" in said

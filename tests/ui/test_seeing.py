@@ -130,3 +130,12 @@ async def test_no_toast_covers_a_dialog(own_desk, operate):
         await operator.sees("Approve 1 pause")
         await until(lambda: operator.app.screen.query("Toast"))
         assert [toast.display for toast in operator.app.screen.query("Toast")] == [False]
+
+
+async def test_the_screen_follows_a_change_of_what_yes_sends(own_desk, operate):
+    toml = "[graphs.line]\napprove = 'yes'"
+    desk, _ = await paused(own_desk, "line", {"a": ["ask ok?"]}, toml=toml)
+    async with operate(desk) as operator:
+        await operator.sees('approve "yes"')
+        desk.settings.file.write_text(toml.replace("'yes'", "'sure'"))
+        await operator.sees('approve "sure"')

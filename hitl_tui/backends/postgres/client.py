@@ -6,14 +6,15 @@ statement is prepared.
 """
 
 import selectors
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg.pq import ExecStatus
 
 Connection = psycopg.Connection[Any]
+T = TypeVar("T")
 WAIT_SECONDS = 10
 
 
@@ -25,6 +26,13 @@ def connect(url: str, **options: Any) -> Connection:
     options |= {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
     options |= {"autocommit": True, "prepare_threshold": None, "connect_timeout": WAIT_SECONDS}
     return psycopg.connect(url, **options)
+
+
+def retried(read: Callable[[], T]) -> T:
+    """Tries once more if the connection is lost part-way."""
+    with suppress(psycopg.OperationalError):
+        return read()
+    return read()
 
 
 def first_line(error: Exception) -> str:

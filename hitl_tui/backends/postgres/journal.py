@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg import errors
 
-from hitl_tui.backends.postgres.client import Client, Connection
+from hitl_tui.backends.postgres.client import Client, Connection, retried
 from hitl_tui.backends.postgres.lease import LOCKS, WRITING, Leases, holders
 from hitl_tui.backends.postgres.schemas import DEFAULT, Location, create, locate, quoted
 from hitl_tui.journal.sql_store import SqlStore, Statement
@@ -66,10 +66,7 @@ class PostgresStore(SqlStore):
             except errors.InsufficientPrivilege:  # Such a role can browse, but not decide.
                 return []
 
-        try:
-            return await asyncio.to_thread(read)
-        except psycopg.OperationalError:  # The connection was lost part-way.
-            return await asyncio.to_thread(read)
+        return await asyncio.to_thread(retried, read)
 
     async def _commit(self, writes: list[Sequence[Statement]]) -> list[list[Any]]:
         def commit() -> list[list[Any]]:

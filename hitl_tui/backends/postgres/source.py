@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import psycopg
 
-from hitl_tui.backends.postgres.client import Client, first_line
+from hitl_tui.backends.postgres.client import Client, first_line, retried
 from hitl_tui.backends.postgres.rows import PostgresRows
 from hitl_tui.checkpoints.source import RowSource, Unlocker
 from hitl_tui.model import Refused, Thread
@@ -41,10 +41,7 @@ class PostgresSource(RowSource):
     def _in_one_view(self, work: Callable[[Any], T]) -> T | None:
         with self._lock:
             try:
-                try:
-                    return self._attempt(work)
-                except psycopg.OperationalError:  # The connection was lost part-way.
-                    return self._attempt(work)
+                return retried(lambda: self._attempt(work))
             except psycopg.Error as error:
                 self._has_task_path = None
                 raise Refused(f"Cannot read {self._name}: {first_line(error)}") from None

@@ -53,7 +53,11 @@ class SqliteStore(SqlStore):
                 tables = TABLES.format(serial="INTEGER")
                 version = f"PRAGMA user_version = {FORMAT}"
                 await db.executescript(f"BEGIN IMMEDIATE; {tables} {version}; COMMIT")
-                await _use_wal(db)
+                try:
+                    await db.execute_fetchall("PRAGMA journal_mode = WAL")
+                except sqlite3.OperationalError as error:
+                    if "locked" not in str(error):  # If it is, the other opener makes the switch.
+                        raise
         except BaseException:
             await db.close()
             raise
@@ -106,12 +110,3 @@ class SqliteStore(SqlStore):
                     with suppress(OSError):  # Windows keeps a file that the runner has open.
                         self._own.path.unlink()
             self._db = self._own = None
-
-
-async def _use_wal(db: aiosqlite.Connection) -> None:
-    """SQLite does not wait for a lock here. If it is busy, the other opener makes the switch."""
-    try:
-        await db.execute_fetchall("PRAGMA journal_mode = WAL")
-    except sqlite3.OperationalError as error:
-        if "locked" not in str(error):
-            raise

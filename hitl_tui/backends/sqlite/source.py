@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from hitl_tui.backends.sqlite import rows as sqlite
 from hitl_tui.backends.sqlite.rows import SqliteRows
 from hitl_tui.checkpoints.source import RowSource, Unlocker
-from hitl_tui.file_watch import Stamp, Touches, stamp
+from hitl_tui.file_watch import Touches, file_stamp
 from hitl_tui.model import Refused, Thread
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class SqliteSource(RowSource):
         self.path = path
         self._position: Position | None = None
         self._touches = Touches(path)
-        self._inode: int | None = None
+        self._stamp: tuple[int, int, int] | None = None
         self._counted_at, self._owes_count = 0.0, False
 
     async def _query(self, work: Callable[[Any], T], patience: float = 10) -> T | None:
@@ -47,7 +47,7 @@ class SqliteSource(RowSource):
             await asyncio.to_thread(sqlite.fold_log, self.path)
 
     async def _note_position(self) -> None:
-        self._inode, self._owes_count = _inode(stamp(self.path)), True
+        self._stamp, self._owes_count = file_stamp(str(self.path)), True
         self._position = await self._query(Position)
 
     async def changes(self, known: Mapping[str, Thread], surely: bool) -> set[str] | None:
@@ -57,7 +57,8 @@ class SqliteSource(RowSource):
         if position is None:
             self._owes_count = False
             return None if await self._query(lambda rows: True, patience=0.5) else set(known)
-        if _inode(self._touches.stamp) not in (None, self._inode):  # The file was replaced.
+        now, then = self._touches.stamp[0], self._stamp
+        if now and not (then and now[0] == then[0]):  # Another file has taken its name.
             return None
         self._owes_count |= self._touches.is_busy
 
@@ -80,10 +81,6 @@ class SqliteSource(RowSource):
         if has_counted:
             self._counted_at, self._owes_count = time.monotonic(), False
         return written
-
-
-def _inode(stamp: Stamp) -> int | None:
-    return stamp[0][0] if stamp[0] else None
 
 
 class Position:

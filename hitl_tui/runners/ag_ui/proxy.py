@@ -27,10 +27,8 @@ from hitl_tui.runners.python import private
 from hitl_tui.runners.python.run import Run, current
 
 ANSWERS, INPUT = "__hitl_answers", OURS
-LOST = (
-    "The endpoint no longer has this thread, as after a restart with an in-memory saver, and began"
-    " a new run in its place."
-)
+LOST = "The endpoint no longer has this thread, as after a restart with an in-memory saver, and"
+LOST += " began a new run in its place."
 Answers = Annotated[dict[str, Any], lambda old, new: old | new]
 State = TypedDict(
     "State", {"__hitl_state": Any, "messages": Any, "__hitl": Any, "__hitl_answers": Answers}

@@ -18,7 +18,7 @@ CALL_PARTS = EventType.TOOL_CALL_START, EventType.TOOL_CALL_ARGS, EventType.TOOL
 
 
 class NotSent(Exception):
-    pass
+    """The endpoint has not taken the request."""
 
 
 class Cut(Exception):

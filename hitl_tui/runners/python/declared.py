@@ -61,7 +61,7 @@ def member_type(declared: Any, key: str | int) -> Any:
         return Any
 
 
-def is_other_member(value: Any, kind: type, declared: Any) -> bool:
+def fits_other(value: Any, kind: type, declared: Any) -> bool:
     """Whether an edit has made a value into another member of its union, as from Card to Bank."""
     options = _options(declared)
     if len(options) < 2 or kind not in options:

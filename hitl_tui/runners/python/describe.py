@@ -28,20 +28,16 @@ def _levels(graph: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str,
 
 
 def info_of(graph: Any) -> GraphInfo:
-    nodes = [
-        (prefix + name, name, node, level)
-        for prefix, level in _levels(graph)
-        for name, node in level.nodes.items()
-        if name != "__start__"
-    ]
+    nodes = [(p + name, name, n, g) for p, g in _levels(graph) for name, n in g.nodes.items()]
+    nodes = [each for each in nodes if each[1] != "__start__"]
     tools = {path: node for path, name, node, level in nodes if runs_tools(name, node, level)}
     asking = {f"{path}/{t}" for path, node in tools.items() for t in tools_that_ask_first(node)}
     return GraphInfo(
         nodes={path for path, *_ in nodes},
         channels=set(graph.channels),
         reducers={key for key, kind in graph.channels.items() if not isinstance(kind, LastValue)},
-        before={p for p, name, _, level in nodes if _declares(level.interrupt_before_nodes, name)},
-        after={p for p, name, _, level in nodes if _declares(level.interrupt_after_nodes, name)},
+        before={p for p, name, _, g in nodes if {name, "*"} & {*g.interrupt_before_nodes}},
+        after={p for p, name, _, g in nodes if {name, "*"} & {*g.interrupt_after_nodes}},
         tool_nodes=set(tools),
         asks_first=asking | {path for path, node in tools.items() if asks_first(node.bound)},
         own_database=_file_of(graph.checkpointer),
@@ -54,10 +50,6 @@ def node_at(graph: Any, where: str) -> Any:
     while where and where not in nodes:
         where = where.rpartition("/")[0]
     return nodes.get(where)
-
-
-def _declares(nodes: Any, name: str) -> bool:
-    return bool(nodes == "*" or name in nodes)
 
 
 def is_lasting(saver: Any) -> bool:

@@ -70,7 +70,10 @@ class Importer:
         sys.path += [str(f) for f in {top, file.parent} if str(f) not in sys.path]
         parts = [p for p in file.relative_to(base).with_suffix("").parts if p != "__init__"]
         name = ".".join(parts)
-        if all(part.isidentifier() for part in parts) and _origin(name) == file:
+        found: Any = None
+        with suppress(ModuleNotFoundError, ValueError):
+            found = all(map(str.isidentifier, parts)) and importlib.util.find_spec(name)
+        if found and found.origin and Path(found.origin).resolve() == file:
             return importlib.import_module(name)
         # The name is taken, as by a file called email.py, or is no name at all.
         name = "_".join(file.with_suffix("").parts[1:]).replace(".", "_")
@@ -85,14 +88,6 @@ class Importer:
                 del sys.modules[name]
                 raise
         return sys.modules[name]
-
-
-def _origin(name: str) -> Path | None:
-    try:
-        spec = importlib.util.find_spec(name)
-    except (ModuleNotFoundError, ValueError):
-        return None
-    return Path(spec.origin).resolve() if spec and spec.origin else None
 
 
 def explain(error: BaseException) -> str:

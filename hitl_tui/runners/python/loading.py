@@ -28,7 +28,7 @@ from hitl_tui.runners.python.needs import Needs, needs_of
 from hitl_tui.runners.python.wire import on_main_thread
 
 STARTED_HERE = "hitl_started"
-WRAP = (
+GUESSED = (
     ". It was given the run's config as {}. If it needs something else, name a function of your"
     " own that supplies it; that may be a context manager."
 )
@@ -175,7 +175,7 @@ class Graph:
                 graph = await build(self._target, (Pregel, StateGraph), stack, arguments)
                 graph = graph.compile() if isinstance(graph, StateGraph) else graph
             except Exception as error:
-                cause = explain(error) + WRAP.format(" and ".join(guessed)) * bool(guessed)
+                cause = explain(error) + GUESSED.format(" and ".join(guessed)) * bool(guessed)
                 raise Refused(f"{self.spec.path} could not be built: {cause}") from None
             if graph is None:
                 wanted = "a graph, a builder, an @entrypoint or a factory for one"
@@ -190,7 +190,7 @@ class Graph:
         configurable = dict(self.spec.configurable)
         for key, value in metadata.items():
             is_own = key in BOOKKEEPING or key.startswith(("hitl_", "ls_", "lc_", "checkpoint_"))
-            if isinstance(value, str | int | float) and not is_own and key not in self.secrets:
+            if isinstance(value, str | int | float) and not is_own and key not in self.spec.secrets:
                 configurable[key] = value
         config: dict[str, Any] = {"configurable": configurable | {"thread_id": thread_id}}
         config["metadata"] = {"graph_id": metadata.get("graph_id", self.name)}
@@ -199,10 +199,6 @@ class Graph:
         if self.spec.recursion_limit:
             config["recursion_limit"] = self.spec.recursion_limit
         return config
-
-    @property
-    def secrets(self) -> set[str]:
-        return set(self.spec.secrets)
 
     async def context(self, config: dict[str, Any]) -> Any:
         """Checkpoints store no context. Its defaults are used only on threads that we began."""

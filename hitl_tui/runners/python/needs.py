@@ -4,6 +4,7 @@ import dis
 import functools
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType, FunctionType, MethodType
 from typing import Any
@@ -123,7 +124,10 @@ def _inside(part: Any) -> list[Any]:
     if isinstance(part, functools.partial):
         return [part.func, part.args, part.keywords]
     if isinstance(part, FunctionType):
-        found = [_content(cell) for cell in part.__closure__ or ()]
+        found = []
+        for cell in part.__closure__ or ():
+            with suppress(ValueError):  # The variable was never assigned.
+                found.append(cell.cell_contents)
         if is_project_file(part.__code__.co_filename):
             names = {name for code in _codes(part.__code__) for name in code.co_names}
             found += [part.__globals__.get(name) for name in names]
@@ -133,10 +137,3 @@ def _inside(part: Any) -> list[Any]:
         methods = [m for m in vars(type(part)).values() if isinstance(m, FunctionType)]
         return [*getattr(part, "__dict__", {}).values(), *methods]
     return []
-
-
-def _content(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # The variable was never assigned.
-        return None

@@ -13,10 +13,8 @@ from hitl_tui.runners.python.lost_types import lost_types
 from hitl_tui.runners.python.run import Run
 
 MOVED = "The thread has moved on since this pause was shown."
-COLLIDED = (
-    "The application resumed this thread at the same moment, so the node may have run twice."
-    " Its run goes on; ours was ended."
-)
+COLLIDED = "The application resumed this thread at the same moment, so the node may have run twice."
+COLLIDED += " Its run goes on; ours was ended."
 
 
 def _with_nothing_next(checkpoint: Any) -> Any:

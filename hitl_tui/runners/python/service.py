@@ -14,12 +14,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from hitl_tui.model import Pause, Refused
 from hitl_tui.policy.handlers import Handler, consult
 from hitl_tui.runners.protocol import Ending, Job, Project, Report
-from hitl_tui.runners.python import (
-    checks,
-    hooks,
-    import_guard,
-    private,
-)
+from hitl_tui.runners.python import checks, hooks, import_guard, private
 from hitl_tui.runners.python.database import Database, Head
 from hitl_tui.runners.python.execute import execute, traceback_of
 from hitl_tui.runners.python.importing import RunsOnImport, explain, one_line_of
@@ -154,7 +149,7 @@ class Service:
             update = await self._update_of(job, graph, config)
             run.job = job.but(action=job.action.but(value=value, update=update))
             head = head._replace(id=job.head)
-            saver = GuardedSaver(database, run, head, graph.serde, graph.secrets)
+            saver = GuardedSaver(database, run, head, graph.serde, {*graph.spec.secrets})
             saver.replaced_fields = checks.replaced_fields(graph.sample, job)
             report = None
             try:

@@ -18,13 +18,7 @@ from pydantic import BaseModel
 
 from hitl_tui.model import Refused
 from hitl_tui.model.diff import changes
-from hitl_tui.runners.python.declared import (
-    as_declared,
-    is_other_member,
-    key_type,
-    member_type,
-    misfit,
-)
+from hitl_tui.runners.python.declared import as_declared, fits_other, key_type, member_type, misfit
 from hitl_tui.runners.python.values import JSON_TYPES, SEQUENCES, as_plain
 
 Members = dict[Any, Any]
@@ -37,7 +31,7 @@ def with_types(edited: Any, stored: Any, path: str = "", declared: Any = Any) ->
     """
     if not changes(as_plain(stored), edited):
         return stored
-    if is_other_member(edited, type(stored), declared):
+    if fits_other(edited, type(stored), declared):
         return as_declared(edited, declared, path)
     if isinstance(edited, dict) and (members := _members(stored)) is not None:
         owner = declared if isinstance(stored, Mapping) else type(stored)
