@@ -171,7 +171,8 @@ def operate(monkeypatch):
 
 
 def pytest_collection_modifyitems(items):
-    """Whatever needs an Agent Server is slow, since its queue looks for work only now and then."""
+    """Tests on an Agent Server or behind a pooler are slow, since they wait for their timers."""
     for item in items:
-        if "server_desk" in (*item.fixturenames, *item.name.replace("[", ":").split(":")):
+        needs = {*item.fixturenames, *item.name.replace("[", ":").split(":")}
+        if needs & {"server_desk", "pooler"}:
             item.add_marker("slow")

@@ -123,6 +123,7 @@ class Reader:
         self.real_ids.update(zip(*ids, strict=True))
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_written(tmp_path):
     reader = Reader(tmp_path)
     try:
