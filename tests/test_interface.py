@@ -76,7 +76,10 @@ async def test_a_decision_can_be_made_from_json_alone(case, decision):
 async def test_a_proposal_sends_nothing_and_names_the_confirmation_that_it_needs(case):
     thread = await case("line").app({"b": ["do pay"]}, interrupt_before=["b"])
     proposal = await thread.desk.propose(await thread.pause(), hitl_tui.approve())
-    assert (proposal.says, "running elsewhere" in proposal.risk) == ("continues with b", True)
+    assert (proposal.says, "running elsewhere" in proposal.risk) == (
+        "continues with b, for one step",
+        True,
+    )
     with refused("needs_force"):
         await thread.desk.commit(proposal)
     assert (thread.effects, await thread.log()) == ([], [])

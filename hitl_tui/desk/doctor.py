@@ -10,6 +10,8 @@ from hitl_tui.desk.proposing import Proposing
 from hitl_tui.model import IN_MEMORY, Finding, Refused
 from hitl_tui.model.text import count
 
+MOST_THREADS = 200  # Of each graph, this many waiting threads are checked for what a run needs.
+
 
 async def examine(desk: Proposing) -> AsyncIterator[Finding]:
     settings = desk.settings
@@ -41,6 +43,7 @@ async def examine(desk: Proposing) -> AsyncIterator[Finding]:
         yield Finding("problem", "journal", f"{error} So nothing can be decided.")
 
     troubles: Counter[str] = Counter()
+    waiting: dict[str, list[str]] = {}
     for thread in threads:
         try:
             if problem := next((p.stored.problem for p in thread.pauses if p.stored.problem), None):
@@ -49,12 +52,19 @@ async def examine(desk: Proposing) -> AsyncIterator[Finding]:
                 troubles["The last checkpoint is corrupt."] += 1
             elif thread.pauses and desk.graphs.can_load:
                 graph = await desk.graphs.choose(thread.footprint)
+                waiting.setdefault(graph, []).append(thread.id)
                 if node := desk.planner(desk.graphs.classify(thread).pauses[0]).missing_node:
                     troubles[f"Waiting at {node}, which {graph} no longer has."] += 1
         except Refused as error:
             troubles[str(error)] += 1
     for trouble, number in troubles.most_common(10):
         yield Finding("problem", count(number, "thread"), trouble)
+    for name in [name for name, info in desk.graphs.infos.items() if not info.problem]:
+        thread_ids = waiting.get(name, [])[:MOST_THREADS]
+        try:
+            await desk.graphs.runner_for(name).check_needs(name, thread_ids)
+        except Refused as error:  # With no thread waiting, it is only a forecast.
+            yield Finding("problem" if thread_ids else "note", name, str(error))
 
 
 async def _graphs(desk: Proposing) -> AsyncIterator[Finding]:
@@ -88,7 +98,3 @@ async def _graphs(desk: Proposing) -> AsyncIterator[Finding]:
         own = info.own_database
         if own and Path(own).resolve() != Path(desk.backend.address):
             yield Finding("note", name, f"Its own saver writes to {own}. Did you mean --db {own}?")
-        try:
-            await graphs.runner_for(name).check_needs(name)
-        except Refused as error:
-            yield Finding("note", name, str(error))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from hitl_tui.conventions import convention_for
+from hitl_tui.desk.planner import is_unexplained
 from hitl_tui.model import Entry, Proposal, StoredPause, Thread
 from hitl_tui.runners.protocol import Job, Shown
 
@@ -19,6 +20,7 @@ def job_for(proposal: Proposal, thread: Thread) -> Job:
         head=thread.head,
         pause=pause,
         is_breakpoint=proposal.pause.kind == "breakpoint",
+        is_one_step=action.kind != "fork" and is_unexplained(proposal.pause),
         held={key for other in waiting for key in _keys(other)} - _keys(pause),
         unrouted={each.task_id for each in waiting if each.has_output and each.task_id},
         is_gate=action.kind == "resume" and convention.is_gate,

@@ -37,6 +37,14 @@ def _has_null(value: Any) -> bool:
     return value is None or any(map(_has_null, items))
 
 
+def is_unexplained(pause: Pause) -> bool:
+    """Whether the thread stopped between two steps, where no known breakpoint is.
+
+    The application may have given breakpoints at call time, and the next step may have one too.
+    """
+    return pause.kind == "unfinished" and not (pause.stored.started or pause.stored.ns)
+
+
 class Planner:
     def __init__(self, pause: Pause, graph: GraphSettings, info: GraphInfo) -> None:
         self.pause, self.stored, self.graph, self.info = pause, pause.stored, graph, info
@@ -172,7 +180,8 @@ class Planner:
 
     def _continue(self) -> Plan:
         nodes = ", ".join(dict.fromkeys(task.node for task in self.stored.tasks))
-        return _plan("continue", f"continues with {nodes}" if nodes else "continues")
+        words = f"continues with {nodes}" if nodes else "continues"
+        return _plan("continue", words + ", for one step" * is_unexplained(self.pause))
 
     def _reject(self, decision: Decision) -> Plan:
         pause, message = self.pause, decision.message

@@ -57,6 +57,7 @@ class Job(Model):
     head: str | None = None  # The thread's latest checkpoint, when the desk looked.
     pause: StoredPause | None = None
     is_breakpoint: bool = False
+    is_one_step: bool = False  # The run stops again before its next step.
     held: set[str] = set()  # The keys of the other pauses' tasks, which must not run.
     unrouted: set[str] = set()  # The ids of the tasks whose router raised.
     shown: list[Shown] = []
@@ -119,8 +120,8 @@ class Runner(Protocol):
         """Refuses if the guards do not work with the project's LangGraph."""
         return
 
-    async def check_needs(self, graph: str) -> None:
-        """Refuses if resuming the application's threads would lack a store or a context."""
+    async def check_needs(self, graph: str, thread_ids: list[str]) -> None:
+        """Refuses if a run on these threads, or on an unknown one, would lack what it needs."""
         return
 
     async def rebuild(self, graph: str, where: dict[str, str], keys: list[str]) -> dict[str, Any]:
@@ -145,7 +146,9 @@ class GraphSpec(Model):
     path: str
     store: str | None = None
     context: dict[str, Any] | str | None = None
-    configurable: dict[str, Any] = {}
+    configurable: dict[str, Any] | str | None = None
+    interrupt_before: list[str] = []
+    interrupt_after: list[str] = []
     secrets: list[str] = []  # The keys of `configurable` that must not be stored with a thread.
     recursion_limit: int | None = None
     headers: dict[str, str] = {}

@@ -13,12 +13,17 @@ from hitl_tui.settings.tables import NodeSettings, RuleSettings, Settings, read_
 
 
 def remember(settings: Settings, graph: str, node: str, values: dict[str, Any]) -> None:
+    path = settings.graphs[graph].path
     with _editing(settings.file) as table:
         for depth, key in enumerate(("graphs", graph, "nodes", node)):
             if key not in table:
                 inline = isinstance(table, tomlkit.items.InlineTable)
                 table[key] = tomlkit.inline_table() if inline else tomlkit.table(depth < 3)
             table = table[key]
+            # The graph was named with --graph alone, which the next command may lack.
+            is_unnamed = depth == 1 and "path" not in table and graph not in settings.project.graphs
+            if is_unnamed and path and "://" not in path:  # A URL may hold a secret.
+                table["path"] = path.removeprefix(f"{settings.root}{os.sep}")
         for key, value in values.items():
             if isinstance(value, dict):
                 value, fields = tomlkit.inline_table(), value

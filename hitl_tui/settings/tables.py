@@ -31,7 +31,9 @@ class GraphSettings(NodeSettings):
     path: str | None = None
     store: str | None = None
     context: dict[str, Any] | str | None = None
-    configurable: dict[str, Any] = {}
+    configurable: dict[str, Any] | str | None = None
+    interrupt_before: list[str] = []
+    interrupt_after: list[str] = []
     recursion_limit: int | None = Field(default=None, ge=1)
     headers: dict[str, str] = {}
     resume: Literal["state", "message"] = "state"
@@ -40,7 +42,7 @@ class GraphSettings(NodeSettings):
     @property
     def secrets(self) -> list[str]:
         """The keys of `configurable` that must not be stored with a thread."""
-        return secret_fields(self.configurable)
+        return secret_fields(self.configurable) if isinstance(self.configurable, dict) else []
 
 
 Seconds = Annotated[float, BeforeValidator(lambda given: seconds_of(str(given)))]

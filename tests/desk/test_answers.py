@@ -90,7 +90,9 @@ async def test_an_ignored_field_is_remembered_for_the_node(own_desk):
         thread = await Case(desk, "line").set("bill", {"at": 1}).app({"a": ["ask-file bill"]})
         fields = {"ignore": ["at"], "remember": True} if remember else {}
         assert (await thread.set("bill", {"at": 2}).decide("answer", value=1, **fields)).ok
-    assert desk.settings.file.read_text() == '# mine\n\n[graphs.line.nodes.a]\nignore = ["at"]\n'
+    graph = f'[graphs.line]\npath = "{desk.settings.graphs["line"].path}"'
+    node = '[graphs.line.nodes.a]\nignore = ["at"]'
+    assert desk.settings.file.read_text() == f"# mine\n\n{graph}\n\n{node}\n"
 
 
 async def test_an_answer_that_the_node_skips_is_not_delivered(anywhere):

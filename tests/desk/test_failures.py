@@ -188,7 +188,7 @@ async def test_an_unfinished_thread_needs_force(case):
     for verb in ("approve", "reject"):
         with refused("needs_force"):
             await thread.decide(verb)
-    assert (await thread.decide("approve", force=True)).outcome == "finished"
+    assert (await thread.decide("approve", force=True)).ran == ["b"]
     assert thread.effects == ["pay"]
 
 

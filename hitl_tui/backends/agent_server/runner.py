@@ -53,7 +53,7 @@ class ServerRunner(protocol.RemoteRunner):
     @asynccontextmanager
     async def prepared(self, job: Job, lease: str) -> AsyncIterator[Prepared]:
         if job.action.kind not in ("stop", "reopen"):  # These two start no run.
-            self._refuse_secrets(job.graph)
+            self._check_settings(job.graph)
         with explained(self.name):
             if job.action.kind == "start":
                 if not is_uuid(job.thread_id):
@@ -78,9 +78,12 @@ class ServerRunner(protocol.RemoteRunner):
 
         yield Prepared(run)
 
-    def _refuse_secrets(self, graph: str) -> None:
-        """The server would store a secret, and leaving it out might break the run."""
+    def _check_settings(self, graph: str) -> None:
         settings = self.settings.graphs[graph]
+        for name in ("context", "configurable"):
+            if isinstance(getattr(settings, name), str):
+                raise Refused(f"For an Agent Server, `{name}` in hitl.toml must be a table.")
+        # The server would store a secret, and leaving it out might break the run.
         context = settings.context if isinstance(settings.context, dict) else {}
         if names := [*settings.secrets, *secret_fields(context)]:
             raise Refused(
@@ -105,6 +108,8 @@ class ServerRunner(protocol.RemoteRunner):
             config=config or None,
             context=settings.context if isinstance(settings.context, dict) else None,
             stream_mode=["updates", "messages-tuple"] if job.detail == "tokens" else ["updates"],
+            interrupt_before=_breakpoints(settings.interrupt_before),
+            interrupt_after=_breakpoints(settings.interrupt_after),
             stream_subgraphs=True,
             multitask_strategy="reject",
             on_disconnect="continue",
@@ -143,6 +148,10 @@ class ServerRunner(protocol.RemoteRunner):
             with suppress(httpx.HTTPError):  # The run has already ended.
                 await self.client.runs.cancel(thread_id, run_id)
                 self._cancelled.add(thread_id)
+
+
+def _breakpoints(nodes: list[str]) -> Any:
+    return "*" if "*" in nodes else nodes or None
 
 
 def _ended_by(error: httpx.HTTPError, has_begun: bool) -> Report:

@@ -135,6 +135,7 @@ async function act(graph, config, run, { Command, ToolMessage }) {
   let input = action.update ? new Command({ update: await typedUpdate(graph, config, action.update), resume }) : null;
   if (action.kind === "start") input = action.value;
   const options = { ...config, durability: "sync", streamMode: [detail === "tokens" ? "messages" : "custom"], subgraphs: true };
+  if (run.job.is_one_step) options.interruptBefore = "*";
   for await (const [, mode, chunk] of await graph.stream(input, options)) {
     if (mode === "messages" && chunk[0].type === "ai" && chunk[0].text) run.emit("token", chunk[0].text);
   }

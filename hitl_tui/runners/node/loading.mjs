@@ -58,7 +58,9 @@ export class Graph {
 
   async #load() {
     noteFile(this.file);
-    if (typeof this.spec.context === "string") throw new Error("For a JavaScript graph, `context` in hitl.toml must be a table.");
+    for (const name of ["context", "configurable"]) {
+      if (typeof this.spec[name] === "string") throw new Error(`For a JavaScript graph, \`${name}\` in hitl.toml must be a table.`);
+    }
     if (!existsSync(this.file)) throw new Error(`There is no file ${this.file}.`);
     const isTypeScript = /\.[cm]?tsx?$/.test(this.file);
     const missing = [...NEEDED, ...(isTypeScript ? ["tsx"] : [])].filter((name) => !this.find(`${name}/package.json`));
@@ -97,14 +99,21 @@ export class Graph {
     if (!value?.nodes || !value.channels) {
       throw new Error(`${this.spec.path} is not a graph, a builder, an entrypoint or a factory for one.`);
     }
-    return Object.assign(Object.create(Object.getPrototypeOf(value)), value);
+    const graph = Object.assign(Object.create(Object.getPrototypeOf(value)), value);
+    // These replace the compiled breakpoints, as those that are given to `invoke` do.
+    for (const [setting, field] of [["interrupt_before", "interruptBefore"], ["interrupt_after", "interruptAfter"]]) {
+      const nodes = this.spec[setting];
+      const unknown = nodes.find((node) => node !== "*" && !graph.nodes[node]);
+      if (unknown) throw new Error(`It has no node ${unknown}, which \`${setting}\` in hitl.toml names.`);
+      if (nodes.length) graph[field] = nodes.includes("*") ? "*" : nodes;
+    }
+    return graph;
   }
 
   config(threadId, metadata) {
     const configurable = { ...this.spec.configurable };
     for (const [key, value] of Object.entries(metadata)) {
-      const isOurSecret = this.spec.secrets.includes(key);
-      if (typeof value !== "object" && !BOOKKEEPING.test(key) && !isOurSecret) configurable[key] = value;
+      if (typeof value !== "object" && !BOOKKEEPING.test(key)) configurable[key] ??= value;
     }
     const config = { configurable: { ...configurable, thread_id: threadId } };
     if (this.spec.recursion_limit) config.recursionLimit = this.spec.recursion_limit;

@@ -10,12 +10,16 @@ from typing import Any
 from langgraph.channels import LastValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.prebuilt import ToolNode
 from pydantic import TypeAdapter
 
 from hitl_tui.runners.protocol import GraphInfo
 from hitl_tui.runners.python.importing import is_project_file
-from hitl_tui.runners.python.needs import asks_first, tools_that_ask_first
+from hitl_tui.runners.python.needs import (
+    asks_first,
+    calls_interrupt,
+    own_functions,
+    tools_that_ask_first,
+)
 from hitl_tui.runners.python.tools import runs_tools
 
 
@@ -88,22 +92,24 @@ def input_keys(graph: Any) -> list[str] | None:
 
 
 def code_of(graph: Any, where: str) -> str:
-    """The project's code for a node and its routers; for a ToolNode, the tools that ask."""
+    """The project's code for a node: the functions that ask, the node itself, and its routers."""
     for prefix, level in _levels(graph):
         name = where.removeprefix(prefix)
         if where.startswith(prefix) and name in level.nodes:
             branches = level.builder.branches.get(name, {}) if hasattr(level, "builder") else {}
             node = level.nodes[name].bound
-            tools = node.tools_by_name.values() if isinstance(node, ToolNode) else ()
-            parts = [code for code in map(_source, tools) if "interrupt" in code]
-            parts += map(_source, [node, *(branch.path for branch in branches.values())])
-            return "\n".join(filter(None, parts))
+            functions = [*filter(calls_interrupt, own_functions(node))]
+            functions += map(_function_of, [node, *(branch.path for branch in branches.values())])
+            return "\n".join(filter(None, dict.fromkeys(map(_source, functions))))
     return ""
 
 
-def _source(runnable: Any) -> str:
+def _function_of(runnable: Any) -> Any:
     kinds = (getattr(runnable, kind, None) for kind in ("func", "coroutine", "afunc"))
-    function: Any = next(filter(None, kinds), None)
+    return next(filter(None, kinds), None)
+
+
+def _source(function: Any) -> str:
     try:
         function = inspect.unwrap(getattr(function, "func", function))
         is_own = is_project_file(inspect.getfile(function))

@@ -68,6 +68,7 @@ async def _act(run: Run, graph: Any, saver: Any, config: Any, context: Any, sync
     has_tokens = job.detail == "tokens"
     options = {"context": context, "durability": "sync", "control": run.control}
     options |= {"stream_mode": ["messages"] if has_tokens else [], "subgraphs": has_tokens}
+    options |= {"interrupt_before": "*"} if job.is_one_step else {}
 
     def show(chunk: Any) -> None:
         message = chunk[-1][0]

@@ -13,10 +13,8 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
-from pydantic import TypeAdapter, ValidationError
 
 from hitl_tui.checkpoints.decode import PLAIN_TYPES
-from hitl_tui.checkpoints.names import BOOKKEEPING
 from hitl_tui.model import Refused
 from hitl_tui.runners.protocol import GraphInfo, Job, Project
 from hitl_tui.runners.python import describe, private
@@ -25,9 +23,9 @@ from hitl_tui.runners.python.database import Database
 from hitl_tui.runners.python.importing import Importer, build, explain
 from hitl_tui.runners.python.loaded_files import noting_data
 from hitl_tui.runners.python.needs import Needs, needs_of
-from hitl_tui.runners.python.wire import on_main_thread
+from hitl_tui.runners.python.run_config import Configurer, RunConfig, config_of
+from hitl_tui.runners.python.threads import on_main_thread
 
-STARTED_HERE = "hitl_started"
 GUESSED = (
     ". It was given the run's config as {}. If it needs something else, name a function of your"
     " own that supplies it; that may be a context manager."
@@ -92,6 +90,7 @@ class Graph:
         self.spec = loader.project.graphs[name]
         self._store: Any = None
         self._target: Any = None
+        self._configurer: Configurer | None = None
 
     async def find(self) -> Any:
         return await self.loader.find(self.spec.path)
@@ -125,8 +124,8 @@ class Graph:
         self._default_serde = await self.loader.serde()
         if self.spec.store:
             self._store = await self.loader.store(self.spec.store)
-        async with self.open(self.config("", {}), None, for_run=False) as graph:
-            self.sample, self.needs = graph, needs_of(graph)
+        async with self.open(self.bare_config("", {}).config, None, for_run=False) as graph:
+            self.sample, self.needs = graph, needs_of(graph, self._target)
         if isinstance(self._target, StateGraph):
             self._target = self.sample
         self.serde = getattr(self.sample.checkpointer, "serde", self._default_serde)
@@ -183,48 +182,25 @@ class Graph:
             graph = copy.copy(graph)  # graph.copy() would drop the serializer's allow-list.
             if self._store is not None:
                 graph.store = self._store
+            self._set_breakpoints(graph)
             yield graph
 
-    def config(self, thread_id: str, metadata: dict[str, Any]) -> dict[str, Any]:
-        """LangGraph forgets `configurable`, but has copied its scalars into the metadata."""
-        configurable = dict(self.spec.configurable)
-        for key, value in metadata.items():
-            is_own = key in BOOKKEEPING or key.startswith(("hitl_", "ls_", "lc_", "checkpoint_"))
-            if isinstance(value, str | int | float) and not is_own and key not in self.spec.secrets:
-                configurable[key] = value
-        config: dict[str, Any] = {"configurable": configurable | {"thread_id": thread_id}}
-        config["metadata"] = {"graph_id": metadata.get("graph_id", self.name)}
-        if not metadata or STARTED_HERE in metadata:
-            config["metadata"][STARTED_HERE] = True
-        if self.spec.recursion_limit:
-            config["recursion_limit"] = self.spec.recursion_limit
-        return config
+    def _set_breakpoints(self, graph: Any) -> None:
+        """They replace the compiled ones, as those that are given to `invoke` do."""
+        for setting in ("interrupt_before", "interrupt_after"):
+            if nodes := getattr(self.spec, setting):
+                for node in {*nodes} - {"*", *graph.nodes}:
+                    raise Refused(f"It has no node {node}, which `{setting}` in hitl.toml names.")
+                setattr(graph, f"{setting}_nodes", "*" if "*" in nodes else nodes)
 
-    async def context(self, config: dict[str, Any]) -> Any:
-        """Checkpoints store no context. Its defaults are used only on threads that we began."""
-        given, schema = self.spec.context, self.sample.context_schema
-        if isinstance(given, str):
-            found = await self.loader.find(given)
-            return found() if callable(found) else found
-        bases = getattr(schema, "__mro__", ())
-        fields = {field for base in bases for field in inspect.get_annotations(base)}
-        fields = set(getattr(schema, "model_fields", fields))
-        restored = {key: value for key, value in config["configurable"].items() if key in fields}
-        is_known = STARTED_HERE in config["metadata"] and schema is not None
-        problem = ""
-        is_restored = fields and fields <= restored.keys()
-        if given is not None or is_known or is_restored or not self.needs.context:
-            values = restored | (given or {})
-            try:
-                return TypeAdapter(schema).validate_python(values) if schema else given
-            except ValidationError as error:
-                first = error.errors()[0]
-                problem = f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-            except Exception:  # Pydantic cannot read the schema, so LangGraph builds the context.
-                return values
-        example = ", ".join(f"{field} = ..." for field in sorted(fields))
-        raise Refused(
-            f"{self.name} needs a context, and checkpoints do not hold one{problem}. Set it in"
-            f" hitl.toml; an empty table takes its defaults:\n  [graphs.{self.name}]"
-            f"\n  context = {{ {example} }}"
-        )
+    async def configurer(self) -> Configurer:
+        """It is made on first use, since looking at a thread needs none of its functions."""
+        if self._configurer is None:
+            specs = [s for s in (self.spec.configurable, self.spec.context) if isinstance(s, str)]
+            suppliers = {spec: await self.loader.find(spec) for spec in specs}
+            self._configurer = Configurer(self.name, self.spec, self.sample, self.needs, suppliers)
+        return self._configurer
+
+    def bare_config(self, thread_id: str, metadata: dict[str, Any]) -> RunConfig:
+        """A config for work that runs no node."""
+        return config_of(self.name, self.spec, thread_id, metadata)

@@ -1,21 +1,19 @@
-"""The child's threads.
-
-Requests are read on a thread of their own, and run on one event loop. The main thread does the
-importing, where modules expect it: they may call `asyncio.run` or set signal handlers.
-"""
+"""The child's start and end. One thread reads the requests, and one event loop runs them."""
 
 import asyncio
 import gc
 import json
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from hitl_tui.model import Refused
 from hitl_tui.runners.python.importing import one_line_of
-from hitl_tui.runners.python.wire import Wire, for_main_thread, request_id
+from hitl_tui.runners.python.wire import Wire, request_id
 
 EXIT_SECONDS = 2
 
@@ -23,23 +21,19 @@ EXIT_SECONDS = 2
 def serve() -> None:
     wire = Wire()
     gc.disable()  # LangGraph's import makes no garbage, and is a fifth faster this way.
-    from hitl_tui.runners.python.run import Workers
+    from hitl_tui.runners.python import threads
     from hitl_tui.runners.python.service import Service
 
     gc.freeze()
     gc.enable()
     service = Service(wire)
     loop = asyncio.new_event_loop()
-    loop.set_default_executor(Workers(512))
+    loop.set_default_executor(threads.Workers(512))
     # Not a daemon, or every thread that a node starts would be one too, unlike in a script.
     threading.Thread(target=_keep_running, args=(loop,)).start()
-    threading.Thread(target=_listen, args=(wire, service, loop), daemon=True).start()
-    while item := for_main_thread.get():
-        work, future = item
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
+    listen = partial(_listen, wire, service, loop, threads.release_main_thread)
+    threading.Thread(target=listen, daemon=True).start()
+    threads.work_on_main_thread()
 
 
 def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
@@ -48,7 +42,12 @@ def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
             return loop.run_forever()
 
 
-def _listen(wire: Wire, service: Any, loop: asyncio.AbstractEventLoop) -> None:
+def _listen(
+    wire: Wire,
+    service: Any,
+    loop: asyncio.AbstractEventLoop,
+    release_main_thread: Callable[[], None],
+) -> None:
     runs: set[Future[None]] = set()
     for line in wire.requests:
         if not line.endswith(b"\n"):  # The desk was killed while it wrote.
@@ -64,7 +63,7 @@ def _listen(wire: Wire, service: Any, loop: asyncio.AbstractEventLoop) -> None:
         service.end_runs()
         asyncio.run_coroutine_threadsafe(service.leftovers.wait_for_tasks(), loop).result()
     loop.call_soon_threadsafe(loop.stop)
-    for_main_thread.put(None)
+    release_main_thread()
     if service.leftovers:
         service.leftovers.wait_for_threads()
     # A graph's unclosed connection or endless import would otherwise keep the process alive.

@@ -3,10 +3,11 @@
 import dis
 import functools
 import inspect
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from types import CodeType, FunctionType, MethodType
+from dataclasses import dataclass, field
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from langchain_core.runnables import Runnable
@@ -16,21 +17,27 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.pregel.protocol import PregelProtocol
 
-from hitl_tui.runners.python import private
+from hitl_tui.runners.python import config_reads, private
 from hitl_tui.runners.python.importing import is_project_file
 
 MOST_OBJECTS = 20_000
+ASKING = {"interrupt", "request_approval"}
 
 
 @dataclass
 class Needs:
     store: bool = False
     context: bool = False
+    configurable: dict[str, str] = field(default_factory=dict)  # Each key, and who reads it.
     sync: bool = False  # True if a part of it works under `invoke`, but not under `ainvoke`.
 
 
-def needs_of(graph: Any) -> Needs:
+def needs_of(graph: Any, factory: Any) -> Needs:
     needs, needs_async = Needs(), False
+    for function in own_functions([graph, factory]):
+        if any(config_reads.NAME in code.co_consts for code in _codes(function.__code__)):
+            for key in config_reads.keys_read_by(function):
+                needs.configurable.setdefault(key, function.__name__)
     for part in _parts(graph):
         if isinstance(part, FunctionType) and is_project_file(part.__code__.co_filename):
             read = set(_runtime_reads(part.__code__))
@@ -50,6 +57,17 @@ def needs_of(graph: Any) -> Needs:
     return needs
 
 
+def own_functions(start: Any) -> Iterator[FunctionType]:
+    """The project's functions that this can reach, the nearest first."""
+    for part in _parts(start):
+        if isinstance(part, FunctionType) and is_project_file(part.__code__.co_filename):
+            yield part
+
+
+def calls_interrupt(function: FunctionType) -> bool:
+    return any({*code.co_names, *code.co_freevars} & ASKING for code in _codes(function.__code__))
+
+
 def can_relay_answer(node: Any) -> bool:
     """Whether the graphs that a node calls all run in this process, where an answer can follow."""
     kinds = {part if isinstance(part, type) else type(part) for part in _parts(node and node.bound)}
@@ -67,7 +85,7 @@ def asks_first(runnable: Any) -> bool:
     code = getattr(inspect.unwrap(next(filter(None, kinds), print)), "__code__", None)
     for instruction in dis.get_instructions(code) if code else ():
         is_name = instruction.opcode in dis.hasname or instruction.opcode in dis.hasfree
-        if is_name and instruction.argval in ("interrupt", "request_approval"):
+        if is_name and instruction.argval in ASKING:
             return True
         if instruction.opname.startswith(("POP_JUMP", "JUMP_IF", "FOR_ITER", "RETURN_VALUE")):
             return False
@@ -114,6 +132,20 @@ def _parts(graph: Any) -> Iterator[Any]:
                 queue.append(inner)
 
 
+def _is_own(thing: Any) -> bool:
+    """Whether this is one of the project's modules or classes, or an object of such a class."""
+    kind = type(thing)  # `isinstance` would run the code of a lazy proxy.
+    if not issubclass(kind, ModuleType):
+        thing = sys.modules.get((thing if issubclass(kind, type) else kind).__module__)
+    return thing is not None and is_project_file(vars(thing).get("__file__") or "<none>")
+
+
+def _member(owner: Any, name: str) -> Any:
+    """An attribute, found without running any code."""
+    member = inspect.getattr_static(owner, name, None)
+    return member.__func__ if type(member) in (classmethod, staticmethod) else member
+
+
 def _inside(part: Any) -> list[Any]:
     if isinstance(part, Pregel):
         return [piece for node in part.nodes.values() for piece in (node.bound, *node.writers)]
@@ -131,7 +163,10 @@ def _inside(part: Any) -> list[Any]:
         if is_project_file(part.__code__.co_filename):
             names = {name for code in _codes(part.__code__) for name in code.co_names}
             found += [part.__globals__.get(name) for name in names]
-        return found
+            # A function may be called through its module, its class or an object.
+            owners = [*filter(_is_own, found)]
+            found += [_member(owner, name) for owner in owners for name in {*names, "__init__"}]
+        return [*found, getattr(part, "__wrapped__", None)]
     is_wrapper = callable(part) and not inspect.isclass(part)
     if isinstance(part, Runnable) or _is_middleware(part) or is_wrapper:
         methods = [m for m in vars(type(part)).values() if isinstance(m, FunctionType)]

@@ -5,7 +5,7 @@ import contextvars
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -89,17 +89,6 @@ def run_of(config: Any, saver: Any = None) -> Run | None:
     saver = saver or (config or {}).get("configurable", {}).get(private.CHECKPOINTER)
     run = getattr(saver, "run", None)
     return run if isinstance(run, Run) else None
-
-
-class Workers(ThreadPoolExecutor):
-    """The threads of sync nodes, each known to the run that it works for."""
-
-    def submit(self, *args: Any, **kwargs: Any) -> Future[Any]:
-        future = super().submit(*args, **kwargs)
-        if run := current.get():
-            run.threads.add(future)
-            future.add_done_callback(run.threads.discard)
-        return future
 
 
 class Leftovers:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import copy
 import logging
+from contextlib import AsyncExitStack
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -20,9 +21,10 @@ from hitl_tui.runners.python.execute import execute, traceback_of
 from hitl_tui.runners.python.importing import RunsOnImport, explain, one_line_of
 from hitl_tui.runners.python.loaded_files import LoadedFiles
 from hitl_tui.runners.python.loading import Graph, Loader
-from hitl_tui.runners.python.run import RUNS, Leftovers, Run
+from hitl_tui.runners.python.run import RUNS, Leftovers, Run, current
 from hitl_tui.runners.python.saver import GuardedSaver
 from hitl_tui.runners.python.selftest import check_guards
+from hitl_tui.runners.python.suppliers import ThreadFacts
 from hitl_tui.runners.python.values import pack
 from hitl_tui.runners.python.wire import Wire, request_id
 
@@ -51,7 +53,9 @@ class Service:
 
     async def _load(self, name: str) -> Graph:
         graph: Graph = resolve_name(self._loader.project.graph_class)(name, self._loader)
-        self._files.watch(graph.spec.path)
+        for spec in (graph.spec.path, graph.spec.context, graph.spec.configurable):
+            if isinstance(spec, str):
+                self._files.watch(spec)
         try:
             with import_guard.loading():
                 return await graph.load()
@@ -81,10 +85,42 @@ class Service:
         self._guards_checked = self._guards_checked or asyncio.ensure_future(check_guards())
         await self._guards_checked
 
-    async def check_needs(self, graph: str) -> None:
+    async def check_needs(self, graph: str, thread_ids: list[str]) -> None:
         loaded = await self._graph(graph)
         await loaded.find_store()
-        await loaded.context(loaded.config("", {"graph_id": graph}))
+        configurer = await loaded.configurer()
+        if not thread_ids:
+            return configurer.check("", {"graph_id": graph})
+
+        def read(saver: Any) -> dict[frozenset[str], tuple[str, Any]]:
+            """One thread stands for all those whose metadata has the same keys."""
+            heads = (
+                (id, saver.get_tuple({"configurable": {"thread_id": id}})) for id in thread_ids
+            )
+            return {frozenset(head.metadata): (id, head.metadata) for id, head in heads if head}
+
+        samples = await asyncio.to_thread(self._database.read, _strict(loaded), read)
+        for thread_id, metadata in samples.values():
+            async with AsyncExitStack() as stack:
+                await configurer.for_run(self._facts(loaded, thread_id, metadata), stack)
+
+    def _facts(
+        self,
+        graph: Graph,
+        thread_id: str,
+        metadata: dict[str, Any],
+        checkpoint_id: str | None = None,
+    ) -> ThreadFacts:
+        where = {"thread_id": thread_id, "checkpoint_id": checkpoint_id}
+        return ThreadFacts(thread_id, metadata, lambda: self._state(graph, graph.serde, where))
+
+    async def _state(self, graph: Graph, serde: Any, where: dict[str, Any]) -> Any:
+        def read(saver: Any) -> Any:
+            instance = copy.copy(graph.sample)
+            instance.checkpointer = saver
+            return instance.get_state({"configurable": where}).values
+
+        return await asyncio.to_thread(self._database.read, serde, read)
 
     async def check(self, job: Any, lease: str) -> None:
         """Everything that can refuse a job before it goes into the journal."""
@@ -102,10 +138,10 @@ class Service:
 
         async with self._database.connected():
             head = await self._database.call(writable_head)
-            config = graph.config(job.thread_id, head.metadata)
+            config = graph.bare_config(job.thread_id, head.metadata).config
             if action.kind != "stop":
                 await graph.find_store()
-                await graph.context(config)
+                (await graph.configurer()).check(job.thread_id, head.metadata)
             if action.kind == "start":
                 graph.input(action.value)
             await self._update_of(job, graph, config)
@@ -140,20 +176,25 @@ class Service:
     async def _run(self, run: Run) -> Report:
         job, database = run.job, self._database
         graph = await self._graph(job.graph)
+        current.set(run)
         value = graph.input(job.action.value) if job.action.kind == "start" else job.action.value
         async with database.connected():
             head, latest_id = await database.call(database.position, job.thread_id)
             run.ids.follow(latest_id)
-            config = graph.config(job.thread_id, head.metadata)
-            context = None if job.action.kind == "stop" else await graph.context(config)
-            update = await self._update_of(job, graph, config)
+            given = graph.bare_config(job.thread_id, head.metadata)
+            update = await self._update_of(job, graph, given.config)
             run.job = job.but(action=job.action.but(value=value, update=update))
             head = head._replace(id=job.head)
-            saver = GuardedSaver(database, run, head, graph.serde, {*graph.spec.secrets})
-            saver.replaced_fields = checks.replaced_fields(graph.sample, job)
+            facts = self._facts(graph, job.thread_id, head.metadata, job.action.checkpoint_id)
             report = None
             try:
-                async with graph.open(config, context) as instance:
+                async with AsyncExitStack() as stack:
+                    if job.action.kind != "stop":
+                        given = await (await graph.configurer()).for_run(facts, stack)
+                    config, context, secrets = given
+                    saver = GuardedSaver(database, run, head, graph.serde, {*secrets})
+                    saver.replaced_fields = checks.replaced_fields(graph.sample, job)
+                    instance = await stack.enter_async_context(graph.open(config, context))
                     report = await execute(run, instance, saver, config, context, graph.needs.sync)
                     if isinstance(run.error, Exception):
                         raise run.error  # The factory then rolls back, as in the application.
@@ -172,14 +213,8 @@ class Service:
     async def rebuild(self, graph: str, where: dict[str, str], keys: list[str]) -> str:
         """Those channels of a checkpoint that only the graph's reducers can rebuild."""
         loaded = await self._graph(graph)
-
-        def read(saver: Any) -> Any:
-            instance = copy.copy(loaded.sample)
-            instance.checkpointer = saver
-            values = instance.get_state({"configurable": where}).values
-            return {key: values[key] for key in keys if key in values}
-
-        values = await asyncio.to_thread(self._database.read, _strict(loaded), read)
+        state = await self._state(loaded, _strict(loaded), where)
+        values = {key: state[key] for key in keys if key in state}
         return base64.b64encode(pack(values)).decode()
 
     async def find_handler(self, spec: str) -> None:

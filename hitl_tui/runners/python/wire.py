@@ -1,27 +1,15 @@
 """The child's end of the pipe to the desk."""
 
-import asyncio
 import contextvars
 import io
 import json
 import os
-import queue
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
 request_id: contextvars.ContextVar[int] = contextvars.ContextVar("request_id", default=0)
-for_main_thread: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
-for_main_thread = queue.SimpleQueue()
-
-
-async def on_main_thread(work: Callable[[], Any]) -> Any:
-    future: Future[Any] = Future()
-    for_main_thread.put((work, future))
-    return await asyncio.wrap_future(future)
 
 
 class Wire:
