@@ -108,7 +108,7 @@ class Desk(Protocol):
     async def edges(self, graph: str | None) -> list[tuple[str, str, bool]]: ...
     async def payload_change(self, pause: m.Pause) -> m.PayloadChange | None: ...
     async def traceback(self, pause: m.Pause) -> str: ...
-    async def evidence(self, pause: m.Pause) -> tuple[list[tuple[str, int]], str]:
+    async def evidence(self, pause: m.Pause) -> tuple[list[tuple[str, int]] | None, str]:
         """What may tell which value means yes: the node's past answers, and its code."""
 
     # Putting an answer together.
@@ -116,6 +116,9 @@ class Desk(Protocol):
     async def state_draft(
         self, thread_id: str, checkpoint: str | None, graph: str | None
     ) -> Draft: ...
+    async def update_draft(self, pause: m.Pause) -> Draft:
+        """A state edit with a blank for each field that is still unset."""
+
     async def input_draft(self, graph: str) -> Draft: ...
     def value_for(self, pause: m.Pause, given: str | list[m.CallDecision] | dict[str, Any]) -> Any:
         """The resume value for plain text, for a decision on each call, or for a form's fields."""

@@ -26,6 +26,7 @@ from hitl_tui.settings import Settings
 class LocalDesk(Committing):
     examine, arrivals, start = doctor.examine, arrivals, auto_continue.start
     draft, state_draft, input_draft = drafts.of_answer, drafts.of_state, drafts.of_input
+    update_draft = drafts.of_update
     value_for, check_arguments = drafts.value_for, drafts.check_arguments
     draft_rule, rule_matches = always.draft_rule, always.rule_matches
     matched_by, add_rule = always.matched_by, always.add_rule

@@ -171,8 +171,8 @@ def operate(monkeypatch):
 
 
 def pytest_collection_modifyitems(items):
-    """Tests on an Agent Server or behind a pooler are slow, since they wait for their timers."""
+    """The README's test command leaves out what needs another program to be installed or started."""
     for item in items:
         needs = {*item.fixturenames, *item.name.replace("[", ":").split(":")}
-        if needs & {"server_desk", "pooler"}:
+        if needs & {"server_desk", "postgres", "postgres_desk", "node_folder", "node_desk"}:
             item.add_marker("slow")

@@ -133,11 +133,12 @@ async def test_parallel_questions_each_get_their_own_answer(thread):
 
 
 @every
-async def test_an_unknown_no_stops_the_thread(thread):
+async def test_an_unknown_no_is_asked_for_and_a_stop_ends_the_thread(thread):
     await thread.start(a=["ask a?"], b=["ask b?"], after=["do pay"])
-    assert (
-        await thread.decide("reject", await thread.pause("a?"), message="no")
-    ).outcome == "stopped"
+    pause = await thread.pause("a?")
+    with refused("needs_value", match="means no"):
+        await thread.decide("reject", pause, message="no")
+    assert (await thread.decide("reject", pause, stop=True)).outcome == "stopped"
     assert (thread.effects, await thread.waiting()) == ([], [])
 
 

@@ -19,7 +19,7 @@ all_option = click.option("--all", "every", is_flag=True, help="Every pause that
 value_option = click.option("--value", metavar="JSON", help=f"The resume value: {SOURCES}.")
 update_option = click.option("--update", metavar="JSON", help="State fields to write first.")
 as_option = click.option("--as", "graph", metavar="GRAPH", help="The graph, where several fit.")
-remember_option = flag("--remember", help="Keep --value or --ignore for this node, in hitl.toml.")
+remember_option = flag("--remember", help="Decide this node so from now on, through hitl.toml.")
 ignore_option = click.option(
     "--ignore", multiple=True, metavar="FIELD", help="A payload field that may differ on resume."
 )
@@ -76,13 +76,14 @@ async def approve(desk: Desk, **options: Any) -> int:
 @click.option("-m", "--message", default="", help="Why. It is logged, and the graph may get it.")
 @click.option("--stop", is_flag=True, help='End the thread, even if the graph has a "no".')
 @value_option
+@update_option
 @remember_option
 @deciding_options
 async def reject(desk: Desk, **options: Any) -> int:
-    """Say no. Where a graph's "no" is not known, this stops the thread.
+    """Say no.
 
-    To take the graph's own rejection branch instead, give its "no" with --value, in which
-    {message} stands for the message. `show` tells what each decision would do.
+    Where a graph's "no" is not known, nothing is sent. Give it with --value, in which {message}
+    stands for the message, or end the thread with --stop. `show` tells what each decision would do.
     """
     return await _decide(desk, "reject", **options)
 

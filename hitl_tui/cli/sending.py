@@ -12,6 +12,7 @@ from hitl_tui.cli.common import options_as_typed
 from hitl_tui.cli.output import echo_event
 from hitl_tui.interface import Desk
 from hitl_tui.model import Decision, Listener, Pause, Refused, Result
+from hitl_tui.model.errors import NOT_KNOWN
 from hitl_tui.model.text import count, one_line
 from hitl_tui.render.hints import FOR_COMMANDS, with_hint
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
@@ -81,9 +82,9 @@ async def _send_one(desk: Desk, id: str, decision: Decision, form: str | None) -
     try:
         result = await desk.decide(id, decision, reporter.listener)
     except Refused as error:
-        if error.code != "needs_value":
+        if error.code not in NOT_KNOWN:
             raise
-        await _explain_value(desk, id, str(error))
+        await _ask(desk, await desk.find(id), decision, error)
         return 2
     status = await reporter.report(result, in_list=decision.verb in ("approve", "reject"))
     with suppress(Refused):  # The run has happened, so this must not end as a refusal.
@@ -101,19 +102,35 @@ async def _explain_change(desk: Desk, result: Result) -> None:
             output.print_lines([BLANK, *changed, *heading(advice, "")], err=True)
 
 
-async def _explain_value(desk: Desk, id: str, why: str) -> None:
-    pause = await desk.find(id)
-    lines, again = [*say(f"hitl-tui: {why} Nothing was sent.")], options_as_typed()
-    if pause.form.is_plain:
+async def _ask(desk: Desk, pause: Pause, decision: Decision, refusal: Refused) -> None:
+    """Shows what there is to go by, and the commands that would say yes or no."""
+    verb, again = decision.verb, options_as_typed()
+    word, command = "yes" if verb == "approve" else "no", f"  hitl-tui {verb} {pause.id}"
+    command += f" -m {shlex.quote(decision.message)}" if decision.message else ""
+    remember = "with --remember, it is used from now on:"
+    lines = [*say(f"hitl-tui: {refusal} Nothing was sent.")]
+    if refusal.code == "needs_update":
+        draft = await desk.update_draft(pause)
         lines += [BLANK, *evidence(*await desk.evidence(pause))]
-        lines += heading("Send the value that means yes; with --remember, it is used from now on:")
-        lines += say(f"  hitl-tui approve {id} --value JSON --remember{again}")
-        lines += say("JSON is true only if the node tests `if answer:`.", "dim")
+        lines += heading(f"Write the edit that means {word}; {remember}")
+        lines += say(f"{command} --update {shlex.quote(draft.line)} --remember{again}")
+        lines += say("These are the unset fields. Leave out any that you do not need.", "dim")
+    elif pause.form.is_plain or verb == "reject":
+        lines += [BLANK, *evidence(*await desk.evidence(pause))]
+        lines += heading(f"Send the value that means {word}; {remember}")
+        lines += say(f"{command} --value JSON --remember{again}")
+        truth = "true" if verb == "approve" else "false"
+        lines += say(f"JSON is {truth} only if the node tests `if answer:`.", "dim")
     elif pause.form.takes_reply:
-        lines += say(f"Reply to it:\n  hitl-tui answer {id} --text TEXT{again}")
+        lines += say(f"Reply to it:\n  hitl-tui answer {pause.id} --text TEXT{again}")
     else:
-        draft = shlex.quote(desk.draft(pause, "answer").line)
-        lines += say(f"Fill in the answer, and send it:\n  hitl-tui answer {id} {draft}{again}")
+        text = shlex.quote(desk.draft(pause, "answer").line)
+        lines += say(
+            f"Fill in the answer, and send it:\n  hitl-tui answer {pause.id} {text}{again}"
+        )
+    if verb == "reject":
+        lines += heading("Or end the thread, which skips the graph's own rejection branch:")
+        lines += say(f"{command} --stop --remember{again}")
     output.print_lines(lines, err=True)
 
 

@@ -17,7 +17,7 @@ ANSWER_SCHEMA = {
 class Approval(Convention):
     """Rejecting sends no value: it stops the thread or, inside a tool, refuses the tool call."""
 
-    repeats_payload = True
+    repeats_payload = reject_stops = True
     own_keys = ("type",)
 
     @classmethod

@@ -19,6 +19,7 @@ class Convention:
     is_catch_all = False  # True if it is to be tried only after all the others.
     is_gate = False  # True if its node does nothing before it has asked, so must ask on resume.
     repeats_payload = False  # True if the answer holds the payload's `args` or `value`.
+    reject_stops = False  # True if its graph expects no value for no, but to be stopped.
     # `Form` explains these.
     calls: tuple[Call, ...] = ()
     fields: tuple[Field, ...] = ()
@@ -50,7 +51,7 @@ class Convention:
         return None
 
     def reject(self, message: str) -> Resume | None:
-        """The value that means no. With None, rejecting stops the thread."""
+        """The value that means no. With None, the operator is asked for it."""
         return None
 
     def draft(self) -> Any:

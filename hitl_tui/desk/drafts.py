@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from hitl_tui.checkpoints.names import TRIGGERS
 from hitl_tui.conventions import json_schema
 from hitl_tui.desk.reading import Reading
 from hitl_tui.model import Call, CallDecision, Decision, Pause, Refused, Verb
@@ -16,8 +17,11 @@ LARGEST_FIELD = 50_000
 def of_answer(desk: Reading, pause: Pause, verb: Verb) -> Draft:
     planner = desk.planner(pause)
     if verb == "reject":
-        action = planner.plan(Decision(verb="reject", message="{message}")).action
-        return Draft.of(action.value if action.kind == "resume" else ANY_VALUE)
+        with suppress(Refused):
+            action = planner.plan(Decision(verb="reject", message="{message}")).action
+            if action.kind == "resume":
+                return Draft.of(action.value)
+        return Draft.of(ANY_VALUE)
     with suppress(Refused):  # A configured "yes" shows the shape that the graph expects.
         if pause.form.is_plain:
             return Draft.of(planner.plan(Decision(verb="approve")).action.value)
@@ -34,6 +38,13 @@ async def of_state(
     small = {name: value for name, value in values.items() if len(to_json(value)) < LARGEST_FIELD}
     start = {name: value for name, value in small.items() if name not in info.reducers}
     return Draft.of(start, fields=list(info.channels), reducers=info.reducers)
+
+
+async def of_update(desk: Reading, pause: Pause) -> Draft:
+    info = desk.planner(pause).info
+    values = (await desk.state(pause.thread_id, pause.stored.head)).values
+    fields = sorted(name for name in info.channels if not name.startswith(TRIGGERS))
+    return Draft.of({name: ANY_VALUE for name in fields if values.get(name) is None}, fields=fields)
 
 
 async def of_input(desk: Reading, graph: str) -> Draft:

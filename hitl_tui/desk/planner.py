@@ -16,6 +16,7 @@ from hitl_tui.runners.protocol import GraphInfo
 from hitl_tui.settings import GraphSettings, NodeSettings
 
 UNSET = NodeSettings()
+WAYS_OF_NO = ("reject", "reject_update", "reject_stops")
 NOTHING_MORE = "Nothing more runs, not even a rejection branch of the graph's own."
 
 
@@ -66,12 +67,20 @@ class Planner:
         """What the decision adds to this node's settings."""
         ignore = [*dict.fromkeys(self.node.ignore + ignore)] if ignore else []
         values: dict[str, Any] = {"ignore": ignore} if ignore else {}
-        if decision.has_value and decision.verb in ("approve", "reject"):
-            if _has_null(decision.value):
-                raise Refused("TOML has no null, so this cannot be remembered. Nothing was sent.")
-            values[decision.verb] = decision.value
+        verb, given = decision.verb, dict[str, Any]()
+        if verb in ("approve", "reject") and decision.has_value:
+            given = {verb: decision.value}
+        elif verb == "reject" and decision.stop:
+            given = {"reject_stops": True}
+        elif verb in ("approve", "reject") and decision.update is not None and self._edits_decide:
+            given = {f"{verb}_update": decision.update}
+        if _has_null(given):
+            raise Refused("TOML has no null, so this cannot be remembered. Nothing was sent.")
+        # One way of saying no replaces the others.
+        values |= (dict.fromkeys(WAYS_OF_NO) if given and verb == "reject" else {}) | given
         if not values:
-            raise Refused("There is nothing to remember: give a value, or a field to ignore.")
+            what = "a value, a stop, a state edit at a breakpoint, or a field to ignore"
+            raise Refused(f"There is nothing to remember: give {what}.")
         return values
 
     @property
@@ -102,7 +111,7 @@ class Planner:
         elif decision.has_value:
             raise Refused(f"This pause is a {pause.kind}, and takes no value.", "takes_no_value")
         else:
-            plan = self._continue()
+            plan = self._by_edit(decision) or self._continue()
         risk = self._risk(plan) or self._overridden(decision)
         return self._with_update(plan, decision).but(risk=risk)
 
@@ -183,9 +192,40 @@ class Planner:
         words = f"continues with {nodes}" if nodes else "continues"
         return _plan("continue", words + ", for one step" * is_unexplained(self.pause))
 
+    @property
+    def _edits_decide(self) -> bool:
+        """Whether this is a breakpoint before one node, which a state edit would reach."""
+        stored = self.stored
+        is_reached = not (stored.ns or stored.started or any(t.is_send for t in stored.tasks))
+        is_before = len(stored.tasks) == 1 and stored.where in self.info.before
+        return self.pause.kind == "breakpoint" and is_before and is_reached
+
+    def _by_edit(self, decision: Decision) -> Plan | None:
+        """Yes or no as a state edit. It must be one where the next node does nothing."""
+        if not self._edits_decide:
+            return None
+        verb, where = decision.verb, self.stored.where
+        is_review = where in self.info.empty_nodes
+        places = [self.node, self.graph] if is_review else [self.node]
+        edits = [decision.update, *(getattr(place, f"{verb}_update") for place in places)]
+        update = next((edit for edit in edits if edit is not None), None)
+        if update is None and is_review and not (verb == "reject" and self.graph.reject_stops):
+            word = "yes" if verb == "approve" else "no"
+            why = f"{where} does nothing, so the graph must read its answer from the state."
+            raise Refused(f"{why} It is not known which edit means {word}.", "needs_update")
+        if update is None or (verb == "approve" and not update):
+            return None
+        if not update:
+            raise Refused("An empty edit cannot mean no: the graph would go on as if approved.")
+        update = _with_message(update, decision.message) if verb == "reject" else update
+        words = f"writes {to_json(update)}, and continues with {where}"
+        return Plan(action=Action(kind="continue", update=update), words=words)
+
     def _reject(self, decision: Decision) -> Plan:
         pause, message = self.pause, decision.message
         tells_graph = not (decision.stop or self.missing_node)
+        is_told_to_stop = self.node.reject_stops and not (decision.has_value or decision.update)
+        tells_graph &= not is_told_to_stop
         if self.stored.kind == "question" and tells_graph:
             given = Resume(_with_message(decision.value, message)) if decision.has_value else None
             resume = given or self._configured("reject", message)
@@ -201,6 +241,12 @@ class Planner:
         if can_refuse and (tasks := self._tool_tasks()):
             action = Action(kind="refuse tools", message=message, tasks=[t.key for t in tasks])
             return Plan(action=action, words="skips the tool call; the model gets your message")
+        if can_refuse and (edit := self._by_edit(decision)):
+            return edit
+        stops = self.graph.reject_stops or self.convention.reject_stops
+        if can_refuse and pause.kind == "question" and not stops:
+            unknown = f"It is not known which value means no at {self.stored.where}."
+            raise Refused(unknown, "needs_value")
         others = f", and ends its {count(pause.others, 'other pause')}" if pause.others else ""
         warning = f"Rejecting stops the thread{others}. {NOTHING_MORE}"
         action = Action(kind="stop", message=message)
@@ -237,7 +283,7 @@ class Planner:
         return _plan("fork", "goes back to the last question")
 
     def _with_update(self, plan: Plan, decision: Decision) -> Plan:
-        if not decision.update:
+        if plan.action.update or not decision.update:
             return plan
         require_checkpoints(self.info)
         if decision.ask_again or self.pause.kind == "unconfirmed":

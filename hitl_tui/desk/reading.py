@@ -166,14 +166,14 @@ class Reading:
         missing = {key: why for key, why in state.missing.items() if key not in values}
         return State(values, missing, state.inputs)
 
-    async def evidence(self, pause: Pause) -> tuple[list[tuple[str, int]], str]:
+    async def evidence(self, pause: Pause) -> tuple[list[tuple[str, int]] | None, str]:
         def is_same_graph(footprint: Footprint) -> bool:
             return self.graphs.graph_of(footprint)[0] == pause.graph
 
         node, slot = pause.node or "", pause.stored.answers
         answers = await self.source.past_answers(node, slot, is_same_graph)
         code = await self.ask(pause.graph, lambda runner, g: runner.code_of(g, pause.stored.where))
-        return answers, code or ""
+        return answers if pause.kind == "question" else None, code or ""
 
     async def edges(self, graph: str | None) -> list[tuple[str, str, bool]]:
         return await self.ask(graph, lambda runner, name: runner.edges(name)) or []

@@ -5,7 +5,8 @@ from typing import Any, Literal
 Code = Literal[
     "other",
     "needs_force",  # There is a risk that only a person may accept.
-    "needs_value",  # It is not known which value means yes.
+    "needs_value",  # It is not known which value means yes, or which means no.
+    "needs_update",  # Yes and no are state edits here, and the edit is not known.
     "needs_retry",  # The pause is failed or unconfirmed, so it takes no answer.
     "needs_graph",  # Several graphs fit the thread. `data["names"]` lists them.
     "bad_value",  # The graph would not take the value. `data["problem"]` says why.
@@ -16,6 +17,7 @@ Code = Literal[
     "no_pause",
     "no_checkpoint",
 ]
+NOT_KNOWN: tuple[Code, ...] = ("needs_value", "needs_update")  # A front end then asks.
 
 
 class Refused(Exception):

@@ -8,6 +8,7 @@ FOR_COMMANDS: dict[Code, str] = {
         "Reject it, or use `hitl-tui retry ID`: with --update to edit the state first, --ask-again"
         " to answer anew, and --force if it is unconfirmed."
     ),
+    "needs_update": "Give it with --update.",
     "needs_graph": "Say which with --as GRAPH.",
     "takes_no_value": "To edit the state, use approve --update.",
     "cannot_resume": "To end the thread instead, use reject --stop.",

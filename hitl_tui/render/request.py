@@ -9,7 +9,7 @@ from rich.text import Text
 from hitl_tui.model import DOUBTS, UNCONFIRMED, Call, Judgement, Pause, headline
 from hitl_tui.model.diff import Change
 from hitl_tui.model.text import local_time, one_line
-from hitl_tui.render.lines import BLANK, Line, heading, indented, say
+from hitl_tui.render.lines import BLANK, Line, indented, say
 from hitl_tui.render.values import BAR, change_lines, code, outline
 
 UNFINISHED = "It has next nodes and no question: it is running elsewhere, has crashed, or stopped"
@@ -133,12 +133,14 @@ def call_lines(call: Call, number: str = "") -> Iterator[Line]:
         yield from indented(say(description, "italic", BAR))
 
 
-def evidence(answers: list[tuple[str, int]], source: str) -> Iterator[Line]:
-    yield from say("Answers that this node took before", "bold")
-    for answer, times in answers:
-        yield Line(Text(one_line(answer), "green"), Text(f"{times:>4}× ", "dim"))
-    if not answers:
-        yield from say("  none", "dim")
+def evidence(answers: list[tuple[str, int]] | None, source: str) -> Iterator[Line]:
+    """`answers` is None at a breakpoint, which takes none."""
+    if answers is not None:
+        yield from say("Answers that this node took before", "bold")
+        for answer, times in answers:
+            yield Line(Text(one_line(answer), "green"), Text(f"{times:>4}× ", "dim"))
+        yield from () if answers else say("  none", "dim")
+        yield from [BLANK] * bool(source)
     if source:
-        yield from heading("Its code")
+        yield from say("Its code", "bold")
         yield from code(source, "python")

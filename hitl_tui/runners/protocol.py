@@ -31,6 +31,7 @@ class GraphInfo(Model):
     reducers: frozenset[str] = frozenset()  # Channels that combine a write with what they hold.
     before: frozenset[str] = frozenset()  # The nodes of `interrupt_before`.
     after: frozenset[str] = frozenset()
+    empty_nodes: frozenset[str] = frozenset()  # Those that do nothing, and only mark a place.
     tool_nodes: frozenset[str] = frozenset()
     asks_first: frozenset[str] = frozenset()  # Tool nodes, and `node/tool`s, that always ask first.
     encrypts: bool = False

@@ -13,6 +13,7 @@ from hitl_tui.settings.tables import NodeSettings, RuleSettings, Settings, read_
 
 
 def remember(settings: Settings, graph: str, node: str, values: dict[str, Any]) -> None:
+    """A value of None removes its setting."""
     path = settings.graphs[graph].path
     with _editing(settings.file) as table:
         for depth, key in enumerate(("graphs", graph, "nodes", node)):
@@ -28,7 +29,10 @@ def remember(settings: Settings, graph: str, node: str, values: dict[str, Any]) 
             if isinstance(value, dict):
                 value, fields = tomlkit.inline_table(), value
                 value.update(fields)
-            table[key] = value
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = value
     nodes = settings.graphs[graph].nodes
     nodes[node] = nodes.get(node, NodeSettings()).model_copy(update=values)
 

@@ -24,6 +24,9 @@ class NodeSettings(Table):
     # TOML has no null, so None means "not set".
     approve: JsonValue = None
     reject: JsonValue = None
+    approve_update: dict[str, JsonValue] | None = None
+    reject_update: dict[str, JsonValue] | None = Field(default=None, min_length=1)
+    reject_stops: bool | None = None
     ignore: list[str] = []
 
 

@@ -57,7 +57,7 @@ async def decide(
     if proposal is None:
         return False
     title = f"{decision.verb.title()}: {proposal.pause.summary}"
-    could_be_yes = decision.verb != "reject" or decision.has_value
+    could_be_yes = decision.verb != "reject" or decision.has_value or decision.update
     if could_be_yes and not was_seen and not await review(app, request, decision.verb.title()):
         return False
     why = proposal.risk or (DIFFERS if shown not in (None, proposal.says) else "")
@@ -84,6 +84,20 @@ async def decide(
         confirmed = confirmed.but(ignore=ignore, remember=confirmed.remember or key == "3")
     session.outbox.send(title, [proposal], confirmed)
     return True
+
+
+async def ask_for_no(app: App[Any], pause: Pause, refusal: Refused) -> str | None:
+    """Where no is not known: "v" to give it, "s" to stop, or "S" to stop and remember that."""
+    what = "Write the state edit" if refusal.code == "needs_update" else "Send the value"
+    choices = [
+        ("v", f"{what} that means no"),
+        ("s", "Stop the thread"),
+        ("S", "Stop the thread, and do so at this node from now on"),
+    ]
+    note = "Stopping ends all the thread's pauses, and skips the graph's own rejection branch."
+    lines = [*say(str(refusal)), BLANK, *say(note, "yellow")]
+    key: str | None = await choose(app, f"Reject: {pause.summary}", lines.copy, choices)
+    return key
 
 
 async def decide_all(app: App[Any], pauses: Sequence[Pause], decision: Decision) -> bool:

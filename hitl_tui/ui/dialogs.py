@@ -14,6 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Footer, Input, Static
 
 from hitl_tui.model import Decision, Plan, Refused
+from hitl_tui.model.errors import NOT_KNOWN
 from hitl_tui.model.text import one_line, visible
 from hitl_tui.render.lines import Line, Lines, wrap
 from hitl_tui.ui.bars import Note
@@ -122,10 +123,13 @@ class Reject(Dialog[tuple[Decision, bool, str]]):
         if not message:
             del unsent[self.key]
         if self.plan is None:
-            return self.preview.show(Text("Next you will see what each pause is sent.", "dim"))
+            next = "Each thread is to be stopped. " * self.decision.stop + "Next you will see"
+            return self.preview.show(Text(f"{next} what each pause is sent.", "dim"))
         try:
             plan = self.plan(self.decision)
         except Refused as error:
+            if error.code in NOT_KNOWN:
+                return self.preview.show(Text(one_line(f"{error} You are asked next."), "yellow"))
             return self.preview.show(Text(one_line(str(error)), "red"))
         says, self._shown = Text(one_line(plan.sentence, 600)), plan.says
         parts = [says] * (plan.action.kind != "stop")
@@ -135,7 +139,7 @@ class Reject(Dialog[tuple[Decision, bool, str]]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "stop":
             with suppress(Refused):
-                return bool(self.plan and self.plan(Decision(verb="reject")).action.kind != "stop")
+                return not self.plan or self.plan(Decision(verb="reject")).action.kind != "stop"
         return self.takes_value or parameters != (True,)
 
     def action_reject(self, with_value: bool) -> None:

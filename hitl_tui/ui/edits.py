@@ -26,6 +26,15 @@ def of_value(session: Session, pause: Pause, verb: Verb, message: str) -> Editin
     return editing
 
 
+def of_update(session: Session, pause: Pause, decision: Decision, draft: Draft) -> Editing:
+    def check(value: Any) -> str:
+        update = draft.but(value={}).update_to(value)
+        return session.desk.preview(pause, decision.but(update=update)).says
+
+    title = f"The state edit that means {'yes' if decision.verb == 'approve' else 'no'}"
+    return Editing(title, unsent_key(pause, decision.verb), draft, check, can_remember=True)
+
+
 def of_state(key: UnsentKey, draft: Draft) -> Editing:
     def check(value: Any) -> str:
         update = draft.update_to(value)

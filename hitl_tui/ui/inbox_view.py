@@ -10,10 +10,11 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 
 from hitl_tui.model import Decision, Pause, Refused, Verb
+from hitl_tui.model.errors import NOT_KNOWN
 from hitl_tui.model.text import count, to_json
 from hitl_tui.ui import edits
 from hitl_tui.ui.always import always_approve
-from hitl_tui.ui.deciding import decide, decide_all
+from hitl_tui.ui.deciding import ask_for_no, decide, decide_all
 from hitl_tui.ui.detail import Detail
 from hitl_tui.ui.dialogs import Reject
 from hitl_tui.ui.editor import Editing, Editor
@@ -139,6 +140,8 @@ class InboxView(HasPanes, Horizontal):
         try:
             await decide(self.app, request, APPROVE, self.detail.sends.says("approve"))
         except Refused as error:
+            if error.code == "needs_update":
+                return await self._edit_update(request, APPROVE)
             if error.code != "needs_value":
                 raise
             if not pause.form.is_plain:
@@ -169,7 +172,21 @@ class InboxView(HasPanes, Horizontal):
         elif with_value:
             self._edit_value(request, "reject", decision.message)
         else:
+            await self._reject_one(request, decision, shown)
+
+    async def _reject_one(self, request: Request, decision: Decision, shown: str) -> None:
+        try:
             await decide(self.app, request, decision, shown)
+        except Refused as error:
+            if error.code not in NOT_KNOWN:
+                raise
+            key = await ask_for_no(self.app, request.pause, error)
+            if key == "v" and error.code == "needs_update":
+                await self._edit_update(request, decision)
+            elif key == "v":
+                self._edit_value(request, "reject", decision.message)
+            elif key:
+                await decide(self.app, request, decision.but(stop=True, remember=key == "S"))
 
     def action_always(self) -> None:
         self._begin(lambda request: always_approve(self.app, request))
@@ -212,6 +229,12 @@ class InboxView(HasPanes, Horizontal):
         editing = edits.of_value(session_of(self), request.pause, verb, message)
         decision = partial(Decision, verb=verb, message=message)
         self._open(request, editing, lambda value, keep: decision(value=value, remember=keep))
+
+    async def _edit_update(self, request: Request, decision: Decision) -> None:
+        session, pause = session_of(self), request.pause
+        editing = edits.of_update(session, pause, decision, await session.desk.update_draft(pause))
+        self.detail.shows_evidence = True
+        self._open(request, editing, lambda value, keep: decision.but(update=value, remember=keep))
 
     def _open(self, request: Request, editing: Editing, to_decision: ToDecision) -> None:
         if request is not self.detail.request:  # The cursor moved while the graph loaded.

@@ -7,6 +7,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from hitl_tui.model import Decision, Pause, Refused
+from hitl_tui.model.errors import NOT_KNOWN
 from hitl_tui.model.text import one_line
 from hitl_tui.render.lines import Line, say, wrap
 from hitl_tui.ui.drawn import Drawn
@@ -23,8 +24,10 @@ def plans(session: Session, pause: Pause) -> Iterator[tuple[str, Text]]:
             says = plan.says + ASKS_FIRST * bool(plan.risk)
             yield verb, Text(says, "" if plan.words else "green" if verb == "approve" else "red")
         except Refused as error:
-            what = "which value means yes" if pause.form.is_plain else "for the answer"
-            asks = error.code == "needs_value"
+            how = "edit" if error.code == "needs_update" else "value"
+            what = f"which {how} means {'no, or to stop' if verb == 'reject' else 'yes'}"
+            what = what if pause.form.is_plain or verb == "reject" else "for the answer"
+            asks = error.code in NOT_KNOWN
             yield verb, Text(f"asks {what}", "yellow") if asks else Text(str(error), "dim")
 
 

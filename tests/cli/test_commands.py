@@ -138,7 +138,8 @@ async def test_bulk_forces_nothing_and_says_what_a_stop_ends(own_desk):
     unfinished = await Case(desk, "plain_sync").app({}, interrupt_before=["after"])
     await Case(desk, "plain_sync").app({"a": ["ask a?"], "b": ["ask b?"]})
     await unfinished.cli("reject", "--all", "--force", status=2)
-    said = await unfinished.cli("reject", "--all", "-m", "no")
+    assert "which value means no" in await unfinished.cli("reject", "--all", status=2)
+    said = await unfinished.cli("reject", "--all", "--stop", "-m", "no")
     assert ("ends its 1 other pause" in said, "2 of 3 pauses done" in said) == (True, True)
     assert [pause.thread_id for pause in await desk.pauses()] == [unfinished.id]
 

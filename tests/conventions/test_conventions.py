@@ -42,6 +42,14 @@ def sent(verb, value, schema=None, **configured):
     return action.value if action.kind == "resume" else action.kind
 
 
+def sent_for_no(value, schema):
+    try:
+        return sent("reject", value, schema)
+    except Refused as error:
+        assert error.code == "needs_value"
+        return "asks"
+
+
 def fields(required=(), **properties):
     return {"type": "object", "properties": properties, "required": list(required)}
 
@@ -87,7 +95,7 @@ ASK = {
             ACCEPTED,
             [{"type": "ignore", "args": None}],
         ),
-        ([inbox_request(allow_accept=True, allow_respond=True)], None, ACCEPTED, "stop"),
+        ([inbox_request(allow_accept=True, allow_respond=True)], None, ACCEPTED, "asks"),
         (
             CAMEL,
             None,
@@ -97,7 +105,7 @@ ASK = {
     ],
 )
 def test_known_conventions(value, schema, yes, no):
-    assert (sent("approve", value, schema, approve="not this"), sent("reject", value, schema)) == (
+    assert (sent("approve", value, schema, approve="not this"), sent_for_no(value, schema)) == (
         yes,
         no,
     )
@@ -106,16 +114,16 @@ def test_known_conventions(value, schema, yes, no):
 @pytest.mark.parametrize(
     ("value", "schema", "no"),
     [
-        ("ok?", None, "stop"),
-        ("plan?", {"enum": ["a", "b"]}, "stop"),
-        ("ok?", fields(["approved", "limit"], approved=BOOLEAN, limit={"type": "integer"}), "stop"),
+        ("ok?", None, "asks"),
+        ("plan?", {"enum": ["a", "b"]}, "asks"),
+        ("ok?", fields(["approved", "limit"], approved=BOOLEAN, limit={"type": "integer"}), "asks"),
         (ASK, None, {"status": "cancelled"}),
     ],
 )
 def test_an_unknown_yes_is_asked_for(value, schema, no):
     with refused("needs_value"):
         sent("approve", value, schema)
-    assert sent("reject", value, schema) == no
+    assert sent_for_no(value, schema) == no
 
 
 def test_settings_give_yes_and_no_and_the_node_s_come_first():
@@ -178,4 +186,4 @@ def test_any_payload_can_be_shown_and_rejected(value, schema):
     try:
         assert sent("reject", value, schema) is not None
     except Refused as error:
-        assert "would not take" in str(error)
+        assert error.code in ("bad_value", "needs_value")

@@ -98,7 +98,10 @@ async def test_a_subgraph_that_ended_under_exit_durability_is_not_asked_again(ca
     assert await thread.waiting() == [("question", "b?")]
     with refused("needs_force", match="earlier subgraph call"):
         await thread.answer("b?", 2)
-    assert ((await thread.decide("reject")).outcome, thread.effects) == ("stopped", [["a?", 1]])
+    assert ((await thread.decide("reject", stop=True)).outcome, thread.effects) == (
+        "stopped",
+        [["a?", 1]],
+    )
 
 
 @pytest.mark.parametrize("failing", ["a", "b"])

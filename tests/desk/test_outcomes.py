@@ -55,7 +55,7 @@ async def test_a_pause_that_the_application_is_resuming_needs_force(case, graph)
     while not (await thread.pause()).doubt:
         await asyncio.sleep(0.01)
     with refused("needs_force", match="answer of its own"):
-        await thread.decide("reject")
+        await thread.decide("reject", stop=True)
     thread.clear("gate")
     await resuming
 

@@ -86,7 +86,7 @@ async def test_a_repeated_key_sends_once(anywhere):
 
 async def test_after_a_stop_nothing_is_next(case):
     thread = await case("successor").app({"a": ["ask ok?"], "after": ["do pay"]})
-    result = await thread.decide("reject", message="too much")
+    result = await thread.decide("reject", message="too much", stop=True)
     state = thread.stock_state()
     assert (result.outcome, state.next, await thread.waiting()) == ("stopped", (), [])
     assert state.metadata["hitl_rejected"] == "too much"
@@ -97,7 +97,7 @@ async def test_after_a_stop_nothing_is_next(case):
 
 async def test_a_stop_ends_every_pause_of_the_thread(anywhere):
     await anywhere.app({"a": ["ask a?"], "b": ["ask b?"], "after": ["do pay"]})
-    await anywhere.decide("reject", await anywhere.pause("a?"))
+    await anywhere.decide("reject", await anywhere.pause("a?"), stop=True)
     assert (await anywhere.waiting(), anywhere.stock_state().next, anywhere.effects) == ([], (), [])
     await anywhere.app({"a": [], "b": [], "after": ["do again"]})
     assert anywhere.effects == ["again"]

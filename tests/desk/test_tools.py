@@ -67,7 +67,7 @@ async def test_what_would_wedge_the_middleware_is_refused(case):
         await batch.decide("answer", value={"decisions": [{"type": "approve"}]})
     with pytest.raises(Refused, match="allows approve"):
         await batch.decide("answer", value={"decisions": [{"type": "reject"}] * 2})
-    assert ((await batch.decide("reject")).outcome, batch.effects) == ("stopped", [])
+    assert ((await batch.decide("reject", stop=True)).outcome, batch.effects) == ("stopped", [])
 
     single = await case("per_call").app(chat(["do one"]))
     edit = {"type": "edit", "edited_action": {"name": "act", "args": {"script": 5}}}

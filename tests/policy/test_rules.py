@@ -206,7 +206,7 @@ async def test_handlers_in_code_and_in_settings(own_desk, tmp_path):
         )
     assert outcomes == {
         "yes": "finished",
-        "no": "stopped",
+        "no": "It is not know",
         "open": "finished",
         "odd": "it returned Tr",
         "raise": "it raised KeyE",

@@ -123,16 +123,24 @@ async def test_an_unknown_yes_is_asked_for_once(own_desk, operate):
     assert 'approve = "go"' in desk.settings.file.read_text()
 
 
-async def test_reject_says_that_it_stops_and_offers_a_value(own_desk, operate):
+async def test_an_unknown_no_is_asked_for_once(own_desk, operate):
     desk, thread = await paused(own_desk, "plain_sync", {"a": ["ask a?"], "b": ["ask b?"]})
     async with operate(desk) as operator:
-        await operator.press("r", "n", "o")
+        await operator.press("r", "n", "o", "ctrl+t")
         await operator.sees("stops the thread, and ends its 1 other pause")
-        await operator.press("ctrl+e")
+        await operator.press("ctrl+t", "enter")
+        await operator.sees("Send the value that means no", "Stop the thread")
+        await operator.press("v")
+        await operator.sees("The value that means no")
         await operator.replace('"no: {message}"')
         await operator.press("ctrl+s")
         await until(lambda: thread.effects)
-    assert thread.effects == [["a?", "no: no"]]
+        await operator.sees("Inbox 1", "b?")
+        await operator.press("r", "enter")
+        await operator.sees("from now on")
+        await operator.press("S")
+        await until(lambda: "reject_stops = true" in desk.settings.file.read_text())
+    assert (thread.effects, await thread.waiting()) == ([["a?", "no: no"]], [])
 
 
 async def test_each_call_of_a_batch_is_decided_on_its_own(own_desk, operate):

@@ -1,4 +1,6 @@
 // What the desk wants to know of a graph's code.
+const EMPTY_FUNCTION = /^[\w\s$]*(\([\w\s$,]*\))?\s*(=>)?\s*(\{\s*(return\s*(\{\s*\})?;?)?\s*\}|\(\{\s*\}\))$/;
+
 function* levels(graph, prefix = "") {
   yield [prefix, graph];
   for (const [name, node] of Object.entries(graph.nodes)) {
@@ -8,7 +10,7 @@ function* levels(graph, prefix = "") {
 }
 
 export function describe(graph) {
-  const info = { nodes: [], before: [], after: [], tool_nodes: [] };
+  const info = { nodes: [], before: [], after: [], empty_nodes: [], tool_nodes: [] };
   info.channels = Object.keys(graph.channels);
   info.reducers = info.channels.filter((key) => graph.channels[key].lc_graph_name !== "LastValue");
   const declares = (nodes, name) => nodes === "*" || nodes?.includes(name);
@@ -18,6 +20,7 @@ export function describe(graph) {
       info.nodes.push(prefix + name);
       if (declares(level.interruptBefore, name)) info.before.push(prefix + name);
       if (declares(level.interruptAfter, name)) info.after.push(prefix + name);
+      if (EMPTY_FUNCTION.test(String(node.bound?.func))) info.empty_nodes.push(prefix + name);
       const isCustomary = ["tools", "tool_node"].includes(name) && level.channels.messages && !node.bound?.nodes;
       if (isCustomary || node.bound?.constructor.name === "ToolNode") info.tool_nodes.push(prefix + name);
     }

@@ -1,5 +1,6 @@
 """What the desk wants to know of a graph's code."""
 
+import dis
 import inspect
 import sqlite3
 import textwrap
@@ -42,9 +43,22 @@ def info_of(graph: Any) -> GraphInfo:
         reducers={key for key, kind in graph.channels.items() if not isinstance(kind, LastValue)},
         before={p for p, name, _, g in nodes if {name, "*"} & {*g.interrupt_before_nodes}},
         after={p for p, name, _, g in nodes if {name, "*"} & {*g.interrupt_after_nodes}},
+        empty_nodes={path for path, _, node, _ in nodes if _does_nothing(node.bound)},
         tool_nodes=set(tools),
         asks_first=asking | {path for path, node in tools.items() if asks_first(node.bound)},
         own_database=_file_of(graph.checkpointer),
+    )
+
+
+def _does_nothing(runnable: Any) -> bool:
+    """Whether it calls nothing but `print`, and returns no update of its own."""
+    code = getattr(inspect.unwrap(_function_of(runnable) or print), "__code__", None)
+    if code is None or code.co_freevars or {*code.co_names} - {"print"}:
+        return False
+    acts = ("BUILD_CONST_KEY_MAP", "MAP_ADD", "STORE_SUBSCR", "RAISE", "MAKE_FUNCTION", "BINARY_OP")
+    return not any(
+        step.opname.startswith(acts) or (step.opname == "BUILD_MAP" and step.arg)
+        for step in dis.get_instructions(code)
     )
 
 
