@@ -25,7 +25,7 @@ SCREENS = [
     ("messages", WIDE, "j ] ]", "→ write_file"),
     ("graph", WIDE, "] ] ]", "● review"),
     ("small", SMALL, "", "assess ✓"),
-    ("reject", SMALL, "j j r n o t space y e t", "You are asked next"),
+    ("reject", SMALL, "j j r n o t space y e t", "stops the thread"),
     ("bulk", SMALL, "space space space a", "Not shown in full"),
     ("light", WIDE, "D j j ]", "draft"),
     ("history", WIDE, "a 3 h left", "Changes since step 1"),

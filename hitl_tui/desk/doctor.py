@@ -1,16 +1,14 @@
 """The checks of `hitl-tui doctor`: the settings, the graphs, the database and the journal."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from hitl_tui.desk.graphs import ADD_GRAPH
 from hitl_tui.desk.proposing import Proposing
-from hitl_tui.model import IN_MEMORY, Finding, Refused
+from hitl_tui.model import IN_MEMORY, Finding, Refused, StoredPause
 from hitl_tui.model.text import count
-
-MOST_THREADS = 200  # Of each graph, this many waiting threads are checked for what a run needs.
 
 
 async def examine(desk: Proposing) -> AsyncIterator[Finding]:
@@ -43,7 +41,8 @@ async def examine(desk: Proposing) -> AsyncIterator[Finding]:
         yield Finding("problem", "journal", f"{error} So nothing can be decided.")
 
     troubles: Counter[str] = Counter()
-    waiting: dict[str, list[str]] = {}
+    # For each graph, one waiting thread stands for all whose metadata has the same keys.
+    samples: dict[str, dict[frozenset[str], StoredPause]] = defaultdict(dict)
     for thread in threads:
         try:
             if problem := next((p.stored.problem for p in thread.pauses if p.stored.problem), None):
@@ -52,7 +51,8 @@ async def examine(desk: Proposing) -> AsyncIterator[Finding]:
                 troubles["The last checkpoint is corrupt."] += 1
             elif thread.pauses and desk.graphs.can_load:
                 graph = await desk.graphs.choose(thread.footprint)
-                waiting.setdefault(graph, []).append(thread.id)
+                stored = thread.pauses[0].stored
+                samples[graph][frozenset(stored.metadata)] = stored
                 if node := desk.planner(desk.graphs.classify(thread).pauses[0]).missing_node:
                     troubles[f"Waiting at {node}, which {graph} no longer has."] += 1
         except Refused as error:
@@ -60,11 +60,11 @@ async def examine(desk: Proposing) -> AsyncIterator[Finding]:
     for trouble, number in troubles.most_common(10):
         yield Finding("problem", count(number, "thread"), trouble)
     for name in [name for name, info in desk.graphs.infos.items() if not info.problem]:
-        thread_ids = waiting.get(name, [])[:MOST_THREADS]
+        waiting = {pause.thread_id: pause.metadata for pause in samples[name].values()}
         try:
-            await desk.graphs.runner_for(name).check_needs(name, thread_ids)
+            await desk.graphs.runner_for(name).check_needs(name, waiting)
         except Refused as error:  # With no thread waiting, it is only a forecast.
-            yield Finding("problem" if thread_ids else "note", name, str(error))
+            yield Finding("problem" if waiting else "note", name, str(error))
 
 
 async def _graphs(desk: Proposing) -> AsyncIterator[Finding]:

@@ -160,8 +160,8 @@ class ChildRunner(protocol.Runner):
     async def test_guards(self) -> None:
         await self._ask("test_guards")
 
-    async def check_needs(self, graph: str, thread_ids: list[str]) -> None:
-        await self._ask("check_needs", graph=graph, thread_ids=thread_ids)
+    async def check_needs(self, graph: str, threads: dict[str, Any]) -> None:
+        await self._ask("check_needs", graph=graph, threads=threads)
 
     async def rebuild(self, graph: str, where: dict[str, str], keys: list[str]) -> dict[str, Any]:
         data = await self._ask("rebuild", graph=graph, where=where, keys=keys)

@@ -121,8 +121,11 @@ class Runner(Protocol):
         """Refuses if the guards do not work with the project's LangGraph."""
         return
 
-    async def check_needs(self, graph: str, thread_ids: list[str]) -> None:
-        """Refuses if a run on these threads, or on an unknown one, would lack what it needs."""
+    async def check_needs(self, graph: str, threads: dict[str, Any]) -> None:
+        """Refuses if a run on these threads, or on an unknown one, would lack what it needs.
+
+        `threads` gives the metadata of each, as it is shown, by its id.
+        """
         return
 
     async def rebuild(self, graph: str, where: dict[str, str], keys: list[str]) -> dict[str, Any]:

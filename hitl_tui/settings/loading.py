@@ -6,6 +6,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
@@ -19,6 +20,11 @@ from hitl_tui.model.text import parse_json, path_of
 from hitl_tui.settings.tables import GraphSettings, OwnFile, ServerFile, Settings, read_text
 
 OWN_FILE, SERVER_FILE = "hitl.toml", "langgraph.json"
+PYTHON_IN_ENVIRONMENT, LANGGRAPH_IN_ENVIRONMENT = (
+    ("Scripts/python.exe", "Lib/site-packages/langgraph")
+    if os.name == "nt"
+    else ("bin/python", "lib/python*/site-packages/langgraph")
+)
 GENERIC_NAMES = ("graph", "app", "builder", "workflow")
 
 
@@ -139,5 +145,11 @@ def _named(options: Sequence[str]) -> dict[str, str]:
 def _interpreter(given: str | None, folder: Path) -> str:
     if given:
         return str(folder / path_of(given)) if Path(given).name != given else given
-    own = folder / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    return str(own) if own.exists() else sys.executable
+    above = (folder, *folder.parents)
+    repository = next((n for n, each in enumerate(above) if (each / ".git").exists()), 0)
+    others = [each / ".venv" for each in above[1 : repository + 1]]
+    others += map(Path, filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX"))))
+    # Those others may be there for another purpose, as conda's base environment is.
+    with_langgraph = (env for env in others if any(env.glob(LANGGRAPH_IN_ENVIRONMENT)))
+    pythons = (env / PYTHON_IN_ENVIRONMENT for env in chain([folder / ".venv"], with_langgraph))
+    return str(next(filter(Path.exists, pythons), sys.executable))

@@ -52,6 +52,17 @@ async def test_a_breakpoint_continues_with_an_edit(server_desk):
     assert thread.effects == [90]
 
 
+async def test_breakpoints_in_the_settings_reach_the_server(server_desk, monkeypatch):
+    thread = Case(server_desk, "served_paying")
+    graph = server_desk.settings.graphs[thread.graph]
+    monkeypatch.setattr(graph, "interrupt_before", ["a"])
+    await thread.start(amount=900)
+    assert (await thread.pause(kind="breakpoint")).node == "a"
+    monkeypatch.setattr(graph, "context", "app.py:context")
+    with pytest.raises(Refused, match="must be a table"):
+        await thread.decide("approve")
+
+
 async def test_a_run_that_begins_after_our_check_makes_the_server_refuse_ours(
     server_desk, monkeypatch
 ):

@@ -3,11 +3,13 @@
 import asyncio
 import json
 import sqlite3
+import sys
 import textwrap
 from contextlib import closing
 
 import pytest
 
+from hitl_tui import settings
 from hitl_tui.model import Decision, Refused
 from tests.helpers import hitl, hitl_json, until
 from tests.runners.test_loading import application, desk_in, write
@@ -72,8 +74,8 @@ async def test_a_value_that_no_checkpoint_holds_is_asked_for(tmp_path):
         # Nothing can have been lost from a run that hitl-tui began.
         [own] = (await desk.start("g", {})).pauses
         await desk.decide(own, YES)
-        settings = "[graphs.g]\nconfigurable = { options = { dry_run = true } }"
-        (tmp_path / "hitl.toml").write_text(settings)
+        toml = "[graphs.g]\nconfigurable = { options = { dry_run = true } }"
+        (tmp_path / "hitl.toml").write_text(toml)
         await desk.decide(pause, YES)
     assert site.effects == [[None, None], [{"dry_run": True}, "ada"]]
 
@@ -117,13 +119,13 @@ async def test_a_stop_that_nothing_explains_goes_on_one_step_at_a_time(tmp_path)
         assert (result.outcome, result.pauses[0].node) == ("paused", "check")
         assert site.effects == ["draft"]
 
-        settings = tmp_path / "hitl.toml"
-        settings.write_text('[graphs.g]\ninterrupt_before = ["draft", "publish"]')
+        toml = tmp_path / "hitl.toml"
+        toml.write_text('[graphs.g]\ninterrupt_before = ["draft", "publish"]')
         [pause] = (await desk.decide(*(await desk.thread("u")).pauses, YES)).pauses
         assert (pause.kind, pause.node) == ("breakpoint", "publish")
         assert site.effects == ["draft", "draft", "check"]
 
-        settings.write_text('[graphs.g]\ninterrupt_after = ["drfat"]')
+        toml.write_text('[graphs.g]\ninterrupt_after = ["drfat"]')
         with pytest.raises(Refused, match="no node drfat, which `interrupt_after`"):
             await desk.decide(pause, YES)
 
@@ -241,3 +243,23 @@ def test_approve_shows_the_helper_that_asks_and_remembers_the_graph(tmp_path):
     assert 'path = "app.py:graph"' in (tmp_path / "hitl.toml").read_text()
     hitl("approve", second, cwd=tmp_path)
     assert site.effects == [True, True]
+
+
+def test_the_environment_that_has_langgraph_is_found(tmp_path, monkeypatch):
+    def environment(name, packages="langgraph"):
+        (tmp_path / name / "lib/python3.11/site-packages" / packages).mkdir(parents=True)
+        (tmp_path / name / "bin").mkdir()
+        (tmp_path / name / "bin/python").touch()
+        return str(tmp_path / name / "bin/python")
+
+    project = tmp_path / "repository/services/agent"
+    project.mkdir(parents=True)
+    (project / "hitl.toml").touch()
+    (tmp_path / "repository/.git").mkdir()
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "base"))
+    environment(".venv"), environment("base", "conda")
+    assert settings.load().python == sys.executable
+    for name in ("active", "repository/.venv", "repository/services/agent/.venv"):
+        assert environment(name) == settings.load().python

@@ -9,10 +9,12 @@ import subprocess
 import pytest
 
 from hitl_tui.conventions.base import CallDecision
-from hitl_tui.model import Refused
+from hitl_tui.model import Decision, Refused
 from tests.conftest import open_desk
-from tests.helpers import ZOO, Case, chat, convention_of, hitl, hitl_json
+from tests.helpers import ZOO, Case, chat, convention_of, hitl, hitl_json, refused
 from tests.services import ROOT, node_project
+
+pytestmark = pytest.mark.slow
 
 
 async def application(thread, value, skew_ms=0):
@@ -175,3 +177,45 @@ async def test_a_context_that_is_a_spec_is_refused(node_folder, own_desk):
     )
     with pytest.raises(Refused, match="must be a table"):
         await desk.start("g", {})
+
+
+APPLICATION = """
+import { appendFileSync } from "node:fs";
+import { Annotation, START, StateGraph } from "@langchain/langgraph";
+import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
+const effect = (what) => void appendFileSync("effects", `${what}\\n`);
+export const graph = new StateGraph(Annotation.Root({ verdict: Annotation }))
+  .addSequence({
+    draft: () => effect("draft"),
+    review: async () => {},
+    pay: (state, config) => effect(`${state.verdict} ${config.configurable?.options?.dry_run}`),
+  })
+  .addEdge(START, "draft");
+if (process.argv[2] === "run") {
+  const app = graph.compile({ checkpointer: SqliteSaver.fromConnString("checkpoints.db") });
+  const given = { thread_id: "t", options: { dry_run: true } };
+  await app.invoke({}, { configurable: given, interruptBefore: ["draft", "review"] });
+}
+"""
+
+
+async def test_an_application_s_config_and_breakpoints_are_set_or_refused(tmp_path):
+    node_project(tmp_path)
+    (tmp_path / "app.mjs").write_text(APPLICATION)
+    subprocess.run(["node", "app.mjs", "run"], cwd=tmp_path, check=True)
+    toml, forced = '[graphs.g]\npath = "app.mjs:graph"\n', Decision(verb="approve", force=True)
+    async with open_desk(tmp_path, toml, []) as desk:
+        [pause] = await desk.pauses()
+        with pytest.raises(Refused, match=r"options \(in app.mjs\)"):
+            await desk.decide(pause, forced)
+        assert "options = ..." in hitl("doctor", cwd=tmp_path, status=2).stdout
+
+        toml += "configurable = { options = { dry_run = true } }\n"
+        desk.settings.file.write_text(toml)
+        assert (await desk.decide(pause, forced)).ran == ["draft"]
+        desk.settings.file.write_text(toml + 'interrupt_before = ["review"]')
+        [pause] = await desk.pauses()
+        with refused("needs_update"):
+            await desk.decide(pause, forced)
+        await desk.decide(pause, Decision(verb="approve", update={"verdict": "go"}))
+    assert (tmp_path / "effects").read_text() == "draft\ngo true\n"

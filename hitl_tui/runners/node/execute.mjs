@@ -3,6 +3,7 @@ import { stateKeys } from "./describe.mjs";
 import { resultsForOpenCalls, runs } from "./guards.mjs";
 import { hooks } from "./hook.mjs";
 import { idsAfter } from "./ids.mjs";
+import { STARTED_HERE, checkNeeds } from "./needs.mjs";
 import { NO_TASK, guardedSaver, headOf } from "./saver.mjs";
 import { withTypes } from "./values.mjs";
 
@@ -34,6 +35,7 @@ export async function check(graph, job, lease) {
     saver.setup();
     db.exec("BEGIN IMMEDIATE; ROLLBACK");
     const { kind, value, update, checkpoint_id } = job.action;
+    if (kind !== "stop") checkNeeds(graph, headOf(db, job.thread_id).metadata);
     const keys = stateKeys(graph.sample);
     if (kind === "start" && value === null) throw new Error("The input cannot be null.");
     if (kind === "start" && keys) checkKeys(value, keys, "The graph's input");
@@ -80,6 +82,7 @@ export async function execute(graph, job, emit) {
     instance = await graph.instance(config);
     const { thread_id, ...restored } = config.configurable;
     run.metadata = { ...Object.fromEntries(Object.entries(restored).filter(([key]) => key in metadata)), graph_id: metadata.graph_id ?? job.graph };
+    if (!job.head || STARTED_HERE in metadata) run.metadata[STARTED_HERE] = true;
     instance.checkpointer = guardedSaver(graph, db, run);
   } catch (error) {
     db?.close();

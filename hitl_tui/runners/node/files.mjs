@@ -1,8 +1,9 @@
 // Whether the project's code on disk is still the code that was loaded, or that failed to load.
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 
+const OWN_FOLDER = fileURLToPath(new URL(".", import.meta.url));
 const stamps = new Map();
 // Node reads ES modules on a thread of its own, which has its own copy of this module.
 export const { port1: fromLoader, port2: loaderPort } = new MessageChannel();
@@ -23,7 +24,16 @@ export function noteFile(file) {
   keep([path, stampOf(path)]);
 }
 
-export function hasCodeChanged() {
+function allStamps() {
   for (let sent; (sent = receiveMessageOnPort(fromLoader)); ) remember(sent.message);
-  return [...stamps].some(([path, stamp]) => stampOf(path) !== stamp);
+  return [...stamps];
+}
+
+export function loadedFiles() {
+  const paths = allStamps().map(([path]) => path);
+  return paths.filter((path) => existsSync(path) && !path.startsWith(OWN_FOLDER));
+}
+
+export function hasCodeChanged() {
+  return allStamps().some(([path, stamp]) => stampOf(path) !== stamp);
 }

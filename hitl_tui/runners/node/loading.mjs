@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import { loaderPort, noteFile } from "./files.mjs";
 import { attempts, guardNodes } from "./guards.mjs";
 import { NEEDED_HOOKS, hooks, rewritten } from "./hook.mjs";
+import { needsOfLoadedFiles } from "./needs.mjs";
 
 const NEEDED = ["@langchain/core", "@langchain/langgraph", "@langchain/langgraph-checkpoint-sqlite"];
 const BOOKKEEPING = /^(source|step|parents|writes|run_id|hitl_.*|ls_.*|lc_.*|checkpoint_.*|.*delta.*)$/;
@@ -77,6 +78,7 @@ export class Graph {
     this.target = module[this.export] ?? module.default?.[this.export];
     if (!this.target) throw new Error(`${this.file} has no export ${this.export}.`);
     this.sample = await this.instance(this.config("", {}));
+    this.needs = needsOfLoadedFiles();
     if (NEEDED_HOOKS.some((hook) => !hooks.found.has(hook))) {
       const { version } = this.require("@langchain/langgraph/package.json");
       throw new Error(`hitl-tui's safety guards do not work with @langchain/langgraph ${version}, or with a bundled copy of it.`);

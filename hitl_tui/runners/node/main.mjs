@@ -7,6 +7,7 @@ import { hasCodeChanged } from "./files.mjs";
 import { runs } from "./guards.mjs";
 import { hooks } from "./hook.mjs";
 import { Graph } from "./loading.mjs";
+import { checkNeeds } from "./needs.mjs";
 
 const LONGEST_WAIT_MS = 600_000;
 const write = process.stdout.write.bind(process.stdout);
@@ -36,7 +37,10 @@ const operations = {
   input_schema: async ({ graph }) => inputSchema((await graphOf(graph)).sample),
   code_of: async ({ graph, where }) => source((await graphOf(graph)).sample, where),
   has_code_changed: hasCodeChanged,
-  check_needs: () => null,
+  check_needs: async ({ graph, threads }) => {
+    const [loaded, each] = [await graphOf(graph), Object.values(threads)];
+    for (const metadata of each.length ? each : [{}]) checkNeeds(loaded, { graph_id: graph, ...metadata });
+  },
   test_guards: () => null, // each graph's are checked as it loads
   unlock: () => null,
   check: async ({ job, lease }) => check(await graphOf(job.graph), job, lease),

@@ -5,6 +5,7 @@ import base64
 import copy
 import logging
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -85,24 +86,22 @@ class Service:
         self._guards_checked = self._guards_checked or asyncio.ensure_future(check_guards())
         await self._guards_checked
 
-    async def check_needs(self, graph: str, thread_ids: list[str]) -> None:
+    async def check_needs(self, graph: str, threads: dict[str, Any]) -> None:
         loaded = await self._graph(graph)
         await loaded.find_store()
         configurer = await loaded.configurer()
-        if not thread_ids:
-            return configurer.check("", {"graph_id": graph})
+        if not threads:
+            configurer.check("", {"graph_id": graph})
 
-        def read(saver: Any) -> dict[frozenset[str], tuple[str, Any]]:
-            """One thread stands for all those whose metadata has the same keys."""
-            heads = (
-                (id, saver.get_tuple({"configurable": {"thread_id": id}})) for id in thread_ids
-            )
-            return {frozenset(head.metadata): (id, head.metadata) for id, head in heads if head}
+        def unmasked(thread_id: str, saver: Any) -> Any:
+            head = saver.get_tuple({"configurable": {"thread_id": thread_id}})
+            return head.metadata if head else {}
 
-        samples = await asyncio.to_thread(self._database.read, _strict(loaded), read)
-        for thread_id, metadata in samples.values():
+        for id in threads:
+            read = partial(self._database.read, _strict(loaded), partial(unmasked, id))
             async with AsyncExitStack() as stack:
-                await configurer.for_run(self._facts(loaded, thread_id, metadata), stack)
+                facts = self._facts(loaded, id, await asyncio.to_thread(read))
+                await configurer.for_run(facts, stack)
 
     def _facts(
         self,
