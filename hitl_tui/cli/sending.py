@@ -16,7 +16,7 @@ from hitl_tui.model.errors import NOT_KNOWN
 from hitl_tui.model.text import count, one_line
 from hitl_tui.render.hints import FOR_COMMANDS, with_hint
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
-from hitl_tui.render.request import evidence, judgement_note
+from hitl_tui.render.request import candidate_lines, evidence, judgement_note
 from hitl_tui.render.results import result_line, result_lines
 from hitl_tui.render.values import change_lines
 
@@ -111,12 +111,13 @@ async def _ask(desk: Desk, pause: Pause, decision: Decision, refusal: Refused) -
     lines = [*say(f"hitl-tui: {refusal} Nothing was sent.")]
     if refusal.code == "needs_update":
         draft = await desk.update_draft(pause)
-        lines += [BLANK, *evidence(*await desk.evidence(pause))]
+        lines += evidence(await desk.evidence(pause))
         lines += heading(f"Write the edit that means {word}; {remember}")
         lines += say(f"{command} --update {shlex.quote(draft.line)} --remember{again}")
         lines += say("These are the unset fields. Leave out any that you do not need.", "dim")
     elif pause.form.is_plain or verb == "reject":
-        lines += [BLANK, *evidence(*await desk.evidence(pause))]
+        found = await desk.evidence(pause)
+        lines += [*evidence(found), *candidate_lines(found)]
         lines += heading(f"Send the value that means {word}; {remember}")
         lines += say(f"{command} --value JSON --remember{again}")
         truth = "true" if verb == "approve" else "false"

@@ -112,7 +112,7 @@ class Planner:
             raise Refused(f"This pause is a {pause.kind}, and takes no value.", "takes_no_value")
         else:
             plan = self._by_edit(decision) or self._continue()
-        risk = self._risk(plan) or self._overridden(decision)
+        risk = self._risk(plan) or self._overridden(decision) or plan.risk
         return self._with_update(plan, decision).but(risk=risk)
 
     def _overridden(self, decision: Decision) -> str:
@@ -219,7 +219,10 @@ class Planner:
             raise Refused("An empty edit cannot mean no: the graph would go on as if approved.")
         update = _with_message(update, decision.message) if verb == "reject" else update
         words = f"writes {to_json(update)}, and continues with {where}"
-        return Plan(action=Action(kind="continue", update=update), words=words)
+        may_act = verb == "reject" and decision.update and not is_review
+        risk = f"{where} will run, and only this edit tells it that the answer is no."
+        action = Action(kind="continue", update=update)
+        return Plan(action=action, words=words, risk=risk if may_act else "")
 
     def _reject(self, decision: Decision) -> Plan:
         pause, message = self.pause, decision.message

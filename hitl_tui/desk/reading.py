@@ -12,12 +12,13 @@ from hitl_tui.backends.base import locate
 from hitl_tui.checkpoints.decode import unpack
 from hitl_tui.conventions import convention_for
 from hitl_tui.desk import presenting
+from hitl_tui.desk.candidates import candidates
 from hitl_tui.desk.forks import no_checkpoint
 from hitl_tui.desk.graphs import Graphs
 from hitl_tui.desk.outcome import as_logged
 from hitl_tui.desk.planner import Planner
 from hitl_tui.desk.presenting import NO_RECORDS, TRACEBACK, present
-from hitl_tui.model import History
+from hitl_tui.model import Evidence, History
 from hitl_tui.model.decisions import Action, Decision
 from hitl_tui.model.errors import Refused, Stale
 from hitl_tui.model.pauses import Footprint, Pause
@@ -166,14 +167,17 @@ class Reading:
         missing = {key: why for key, why in state.missing.items() if key not in values}
         return State(values, missing, state.inputs)
 
-    async def evidence(self, pause: Pause) -> tuple[list[tuple[str, int]] | None, str]:
+    async def evidence(self, pause: Pause) -> Evidence:
         def is_same_graph(footprint: Footprint) -> bool:
             return self.graphs.graph_of(footprint)[0] == pause.graph
 
         node, slot = pause.node or "", pause.stored.answers
         answers = await self.source.past_answers(node, slot, is_same_graph)
         code = await self.ask(pause.graph, lambda runner, g: runner.code_of(g, pause.stored.where))
-        return answers if pause.kind == "question" else None, code or ""
+        if pause.kind != "question":
+            return Evidence(answers=None, code=code or "")
+        found = candidates(pause.value, answers, code or "")
+        return Evidence(answers=answers, code=code or "", candidates=found)
 
     async def edges(self, graph: str | None) -> list[tuple[str, str, bool]]:
         return await self.ask(graph, lambda runner, name: runner.edges(name)) or []

@@ -58,3 +58,12 @@ class Notice(Model):
 
 News = Activity | Event | Notice | None  # None says only that something is to be redrawn.
 OnNews = Callable[[News], None]
+
+
+class Evidence(Model):
+    """What there is to go by, where yes or no is not known."""
+
+    # Each earlier resume value as JSON, and how often it was sent. A breakpoint takes none.
+    answers: list[tuple[str, int]] | None
+    code: str
+    candidates: dict[str, str] = {}  # Values to pick from, as JSON, with where each comes from.

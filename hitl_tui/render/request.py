@@ -6,10 +6,10 @@ from itertools import chain
 
 from rich.text import Text
 
-from hitl_tui.model import DOUBTS, UNCONFIRMED, Call, Judgement, Pause, headline
+from hitl_tui.model import DOUBTS, UNCONFIRMED, Call, Evidence, Judgement, Pause, headline
 from hitl_tui.model.diff import Change
 from hitl_tui.model.text import local_time, one_line
-from hitl_tui.render.lines import BLANK, Line, indented, say
+from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.values import BAR, change_lines, code, outline
 
 UNFINISHED = "It has next nodes and no question: it is running elsewhere, has crashed, or stopped"
@@ -133,14 +133,18 @@ def call_lines(call: Call, number: str = "") -> Iterator[Line]:
         yield from indented(say(description, "italic", BAR))
 
 
-def evidence(answers: list[tuple[str, int]] | None, source: str) -> Iterator[Line]:
-    """`answers` is None at a breakpoint, which takes none."""
-    if answers is not None:
-        yield from say("Answers that this node took before", "bold")
-        for answer, times in answers:
+def evidence(found: Evidence) -> Iterator[Line]:
+    if found.answers is not None:
+        yield from heading("Answers that this node took before")
+        for answer, times in found.answers:
             yield Line(Text(one_line(answer), "green"), Text(f"{times:>4}× ", "dim"))
-        yield from () if answers else say("  none", "dim")
-        yield from [BLANK] * bool(source)
-    if source:
-        yield from say("Its code", "bold")
-        yield from code(source, "python")
+        yield from () if found.answers else say("  none", "dim")
+    if found.code:
+        yield from heading("Its code")
+        yield from code(found.code, "python")
+
+
+def candidate_lines(found: Evidence) -> Iterator[Line]:
+    yield from heading("Values to pick from") if found.candidates else ()
+    for text, origin in found.candidates.items():
+        yield Line(Text.assemble((one_line(text), "green"), (f"  {origin}", "dim")), Text("  "))

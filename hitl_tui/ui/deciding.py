@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 from textual.app import App
 
-from hitl_tui.model import Confirmations, Decision, Pause, Proposal, Refused
+from hitl_tui.model import Confirmations, Decision, Pause, Proposal, Refused, Verb
 from hitl_tui.model.text import count, one_line
 from hitl_tui.render.lines import BLANK, Line, heading, indented, say
 from hitl_tui.render.request import in_brief
-from hitl_tui.render.values import change_lines
+from hitl_tui.render.values import change_lines, code
 from hitl_tui.ui.dialogs import Choose, Dialog, choose, confirm
 from hitl_tui.ui.page import Part
 from hitl_tui.ui.request import Request
@@ -84,6 +84,19 @@ async def decide(
         confirmed = confirmed.but(ignore=ignore, remember=confirmed.remember or key == "3")
     session.outbox.send(title, [proposal], confirmed)
     return True
+
+
+async def pick_value(app: App[Any], pause: Pause, verb: Verb) -> str | None:
+    """The JSON that was picked, or an empty text for another value. None to back out."""
+    found = await session_of(app).desk.evidence(pause)
+    texts = dict(zip("123456789", found.candidates, strict=False))
+    if not texts:
+        return ""
+    choices = [(key, f"{one_line(t, 50)}  ({found.candidates[t]})") for key, t in texts.items()]
+    title = f"Which value means {'yes' if verb == 'approve' else 'no'}? {pause.summary}"
+    lines = [*(code(found.code, "python") if found.code else say("Its code is not known.", "dim"))]
+    key = await choose(app, title, lines.copy, [*choices, ("e", "Another value")])
+    return key and texts.get(key, "")
 
 
 async def ask_for_no(app: App[Any], pause: Pause, refusal: Refused) -> str | None:

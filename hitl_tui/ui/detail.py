@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from hitl_tui.model import Pause, Refused, State
 from hitl_tui.model.text import to_json
 from hitl_tui.render import graph
-from hitl_tui.render.lines import BLANK, Line, Lines, heading, node_names, say
+from hitl_tui.render.lines import Line, Lines, heading, node_names, say
 from hitl_tui.render.request import evidence
 from hitl_tui.render.values import code, outline
 from hitl_tui.ui.bars import Bar
@@ -93,7 +93,7 @@ class Detail(Frame):
             if tab == "Request":
                 await request.read()
                 found = await desk.evidence(pause) if self.shows_evidence else None
-                more = [Part(lambda: (BLANK, *evidence(*found)))] if found else []
+                more = [Part(lambda: evidence(found))] if found else []
                 panes.page.show_parts([*request.parts, *more], keep_place=True)
             elif tab in ("State", "Messages"):
                 state = await request.read_state()

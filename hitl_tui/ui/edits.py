@@ -1,5 +1,6 @@
 """How the editor is set up for a resume value, and for a state."""
 
+import json
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,10 @@ from hitl_tui.ui.editor import Editing
 from hitl_tui.ui.session import Session, UnsentKey, unsent_key
 
 
-def of_value(session: Session, pause: Pause, verb: Verb, message: str) -> Editing:
-    draft = session.desk.draft(pause, verb)
+def of_value(session: Session, pause: Pause, verb: Verb, message: str, picked: str) -> Editing:
+    draft = Draft.of(json.loads(picked)) if picked else session.desk.draft(pause, verb)
+    if picked:  # Text that was left from an earlier try would take its place.
+        session.unsent.pop(unsent_key(pause, verb), None)
 
     def check(value: Any) -> str:
         if session.latest(pause) is None:

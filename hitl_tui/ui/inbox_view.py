@@ -14,7 +14,7 @@ from hitl_tui.model.errors import NOT_KNOWN
 from hitl_tui.model.text import count, to_json
 from hitl_tui.ui import edits
 from hitl_tui.ui.always import always_approve
-from hitl_tui.ui.deciding import ask_for_no, decide, decide_all
+from hitl_tui.ui.deciding import ask_for_no, decide, decide_all, pick_value
 from hitl_tui.ui.detail import Detail
 from hitl_tui.ui.dialogs import Reject
 from hitl_tui.ui.editor import Editing, Editor
@@ -146,7 +146,7 @@ class InboxView(HasPanes, Horizontal):
                 raise
             if not pause.form.is_plain:
                 return await self._pick(request)
-            self._edit_value(request, "approve")
+            await self._ask_value(request, "approve")
 
     async def _in_bulk(self, pauses: list[Pause], decision: Decision) -> None:
         if await decide_all(self.app, pauses, decision):
@@ -184,7 +184,7 @@ class InboxView(HasPanes, Horizontal):
             if key == "v" and error.code == "needs_update":
                 await self._edit_update(request, decision)
             elif key == "v":
-                self._edit_value(request, "reject", decision.message)
+                await self._ask_value(request, "reject", decision.message)
             elif key:
                 await decide(self.app, request, decision.but(stop=True, remember=key == "S"))
 
@@ -224,9 +224,15 @@ class InboxView(HasPanes, Horizontal):
         editing = edits.of_state(unsent_key(pause, "state"), draft)
         self._open(request, editing, lambda v, _: decision.but(update=draft.update_to(v) or None))
 
-    def _edit_value(self, request: Request, verb: Verb, message: str = "") -> None:
+    async def _ask_value(self, request: Request, verb: Verb, message: str = "") -> None:
+        if (picked := await pick_value(self.app, request.pause, verb)) is not None:
+            self._edit_value(request, verb, message, picked)
+
+    def _edit_value(
+        self, request: Request, verb: Verb, message: str = "", picked: str = ""
+    ) -> None:
         self.detail.shows_evidence = verb != "answer" and request.pause.form.is_plain
-        editing = edits.of_value(session_of(self), request.pause, verb, message)
+        editing = edits.of_value(session_of(self), request.pause, verb, message, picked)
         decision = partial(Decision, verb=verb, message=message)
         self._open(request, editing, lambda value, keep: decision(value=value, remember=keep))
 

@@ -110,9 +110,9 @@ async def test_yes_is_never_guessed(case):
     thread = await case("successor").app({"a": ["ask ok?"]})
     with refused("needs_value"):
         await thread.decide("approve")
-    answers, source = await thread.desk.evidence(await thread.pause())
-    assert ('{"action": "go"}', 1) in answers
-    assert "play(state.get(name" in source
+    found = await thread.desk.evidence(await thread.pause())
+    assert ('{"action": "go"}', 1) in found.answers
+    assert "play(state.get(name" in found.code
     assert (thread.effects, await thread.log()) == ([], [])
 
 

@@ -70,3 +70,11 @@ async def test_a_graph_s_reject_stops_applies_only_where_no_is_not_known(own_des
     for script, outcome in (("ask ok?", "stopped"), ("ask-bool ok?", "finished")):
         thread = await Case(desk, "line").app({"a": [script]})
         assert (await thread.decide("reject")).outcome == outcome
+
+
+async def test_rejecting_by_an_edit_needs_force_where_the_node_does_something(case):
+    thread = await case("paying").app({"amount": 900})
+    with refused("needs_force", match="pay will run"):
+        await thread.decide("reject", update={"amount": 0})
+    await thread.decide("reject", update={"amount": 0}, force=True)
+    assert thread.effects == [0]

@@ -238,7 +238,8 @@ def test_approve_shows_the_helper_that_asks_and_remembers_the_graph(tmp_path):
     )
     first, second = (pause["id"] for pause in hitl_json("list", "--read-only", cwd=tmp_path))
     approve = "approve", first, "--graph", "g=app.py:graph"
-    assert "== 'sesame'" in hitl(*approve, cwd=tmp_path, status=2).stderr
+    asked = hitl(*approve, cwd=tmp_path, status=2).stderr
+    assert ("== 'sesame'" in asked, '"sesame"  the code tests it' in asked) == (True, True)
     hitl(*approve, "--value", '"sesame"', "--remember", cwd=tmp_path)
     assert 'path = "app.py:graph"' in (tmp_path / "hitl.toml").read_text()
     hitl("approve", second, cwd=tmp_path)

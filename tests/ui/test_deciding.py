@@ -112,6 +112,12 @@ async def test_an_unknown_yes_is_asked_for_once(own_desk, operate):
     await old.app(Command(resume="go ahead"))
     async with operate(desk, size=(120, 50)) as operator:
         await operator.press("a")
+        await operator.sees("Which value means yes?", '1  "go ahead"  (it was sent before)')
+        await operator.press("1")
+        await operator.sees("The value that means yes", "✓")
+        await operator.press("escape", "a")
+        await operator.sees("Another value")
+        await operator.press("e")
         await operator.sees("The value that means yes", '1× "go ahead"', "def play(script)")
         await operator.press("ctrl+t", "ctrl+r")
         await operator.type("go")
