@@ -144,7 +144,7 @@ class Committing(Proposing):
             from hitl_tui.settings.editing import remember  # tomlkit is slow to import.
 
             try:
-                remember(self.settings, job.graph, stored.where, values)
+                remember(self.settings, job.graph, planner.where, values)
             except Refused as error:
                 return result.but(detail=f"It was not remembered. {error}")
         return result

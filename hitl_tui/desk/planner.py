@@ -1,5 +1,6 @@
 """Works out what a decision would do. It reads and writes nothing."""
 
+from functools import cached_property
 from typing import Any
 
 from hitl_tui.conventions import convention_for
@@ -16,6 +17,7 @@ from hitl_tui.runners.protocol import GraphInfo
 from hitl_tui.settings import GraphSettings, NodeSettings
 
 UNSET = NodeSettings()
+EDITS = ("approve_update", "reject_update")
 WAYS_OF_NO = ("reject", "reject_update", "reject_stops")
 NOTHING_MORE = "Nothing more runs, not even a rejection branch of the graph's own."
 
@@ -51,9 +53,30 @@ class Planner:
         self.pause, self.stored, self.graph, self.info = pause, pause.stored, graph, info
         self.convention = convention_for(pause.value, pause.stored.response_schema)
 
+    @cached_property
+    def _review_node(self) -> str | None:
+        """At a stop between two steps, the node that a state edit would be meant for."""
+        stored, info = self.stored, self.info
+        if self.pause.kind not in ("breakpoint", "unfinished") or stored.started:
+            return None
+        ahead = [stored.path_to(task.node) for task in stored.tasks]
+        nodes = ahead + [path for path in map(stored.path_to, stored.after) if path in info.after]
+        edited = [n for n in nodes if self._settings_of(n).model_fields_set & {*EDITS}]
+        empty = [node for node in nodes if node in info.empty_nodes]
+        declared = [node for node in ahead if node in info.before and not stored.ns]
+        return next(iter(edited + empty + declared), None)
+
+    @property
+    def where(self) -> str:
+        """The node whose settings apply."""
+        return self._review_node or self.stored.where
+
     @property
     def node(self) -> NodeSettings:
-        where, name = self.stored.where, self.pause.node or ""
+        return self._settings_of(self.where)
+
+    def _settings_of(self, where: str) -> NodeSettings:
+        name = where.rpartition("/")[2] if self.stored.ns else where
         # A nested node goes by its bare name only where no other node has that name.
         is_unique = not any(n != where and n.rpartition("/")[2] == name for n in self.info.nodes)
         nodes = self.graph.nodes
@@ -72,7 +95,7 @@ class Planner:
             given = {verb: decision.value}
         elif verb == "reject" and decision.stop:
             given = {"reject_stops": True}
-        elif verb in ("approve", "reject") and decision.update is not None and self._edits_decide:
+        elif verb in ("approve", "reject") and decision.update is not None and self._review_node:
             given = {f"{verb}_update": decision.update}
         if _has_null(given):
             raise Refused("TOML has no null, so this cannot be remembered. Nothing was sent.")
@@ -129,7 +152,11 @@ class Planner:
         if pause.kind == "unconfirmed":
             return UNCONFIRMED
         if pause.kind == "unfinished":
-            return "This thread may be running elsewhere right now, or have crashed part-way."
+            doubt = "This thread may be running elsewhere right now, or have crashed part-way."
+            other = (
+                " If the application set a breakpoint here, add `interrupt_before` to hitl.toml."
+            )
+            return doubt + other * is_unexplained(pause)
         if pause.doubt == "earlier call unsaved" and plan.action.kind == "stop":
             return ""
         return DOUBTS.get(pause.doubt, "")
@@ -192,37 +219,49 @@ class Planner:
         words = f"continues with {nodes}" if nodes else "continues"
         return _plan("continue", words + ", for one step" * is_unexplained(self.pause))
 
-    @property
-    def _edits_decide(self) -> bool:
-        """Whether this is a breakpoint before one node, which a state edit would reach."""
-        stored = self.stored
-        is_reached = not (stored.ns or stored.started or any(t.is_send for t in stored.tasks))
-        is_before = len(stored.tasks) == 1 and stored.where in self.info.before
-        return self.pause.kind == "breakpoint" and is_before and is_reached
-
     def _by_edit(self, decision: Decision) -> Plan | None:
-        """Yes or no as a state edit. It must be one where the next node does nothing."""
-        if not self._edits_decide:
+        """Yes or no as a state edit. None where the decision is a plain one."""
+        stored, where, verb = self.stored, self._review_node, decision.verb
+        if where is None:
             return None
-        verb, where = decision.verb, self.stored.where
-        is_review = where in self.info.empty_nodes
-        places = [self.node, self.graph] if is_review else [self.node]
+        is_empty = where in self.info.empty_nodes
+        places = [self.node, self.graph] if is_empty else [self.node]
         edits = [decision.update, *(getattr(place, f"{verb}_update") for place in places)]
         update = next((edit for edit in edits if edit is not None), None)
-        if update is None and is_review and not (verb == "reject" and self.graph.reject_stops):
+        is_plain_stop = verb == "reject" and self.graph.reject_stops
+        if (update is None and (is_plain_stop or not is_empty)) or (
+            verb == "approve" and update == {}
+        ):
+            return None
+        has_run = all(stored.path_to(task.node) != where for task in stored.tasks)
+        if has_run or stored.ns or any(task.is_send for task in stored.tasks):
+            why = (
+                "its router has run already" if has_run else "it is in a subgraph, or under a Send"
+            )
+            raise Refused(
+                f"The graph reads its answer from the state at {where}, but an edit would not count"
+                f" there: {why}. Decide it in the application. If approving needs no edit, set"
+                " `approve_update = {}` for that node.",
+                "cannot_resume",
+            )
+        if update is None:
             word = "yes" if verb == "approve" else "no"
             why = f"{where} does nothing, so the graph must read its answer from the state."
             raise Refused(f"{why} It is not known which edit means {word}.", "needs_update")
-        if update is None or (verb == "approve" and not update):
-            return None
         if not update:
             raise Refused("An empty edit cannot mean no: the graph would go on as if approved.")
+        require_checkpoints(self.info)
         update = _with_message(update, decision.message) if verb == "reject" else update
-        words = f"writes {to_json(update)}, and continues with {where}"
-        may_act = verb == "reject" and decision.update and not is_review
-        risk = f"{where} will run, and only this edit tells it that the answer is no."
-        action = Action(kind="continue", update=update)
-        return Plan(action=action, words=words, risk=risk if may_act else "")
+        words = f"writes {to_json(update)}, and {self._continue().words}"
+        # Only a person who knows the code can tell that the edit stops the nodes from acting.
+        acting = {stored.path_to(task.node) for task in stored.tasks} - self.info.empty_nodes
+        may_act = verb == "reject" and decision.update and acting
+        risk = (
+            f"{', '.join(sorted(acting))} will run, and only this edit says that the answer is no."
+        )
+        return Plan(
+            action=Action(kind="continue", update=update), words=words, risk=risk if may_act else ""
+        )
 
     def _reject(self, decision: Decision) -> Plan:
         pause, message = self.pause, decision.message

@@ -151,6 +151,8 @@ class GraphSpec(Model):
     store: str | None = None
     context: dict[str, Any] | str | None = None
     configurable: dict[str, Any] | str | None = None
+    metadata: dict[str, Any] | None = None
+    tags: list[str] | None = None
     interrupt_before: list[str] = []
     interrupt_after: list[str] = []
     secrets: list[str] = []  # The keys of `configurable` that must not be stored with a thread.

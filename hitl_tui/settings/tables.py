@@ -35,6 +35,8 @@ class GraphSettings(NodeSettings):
     store: str | None = None
     context: dict[str, Any] | str | None = None
     configurable: dict[str, Any] | str | None = None
+    metadata: dict[str, Any] | None = None
+    tags: list[str] | None = None
     interrupt_before: list[str] = []
     interrupt_after: list[str] = []
     recursion_limit: int | None = Field(default=None, ge=1)

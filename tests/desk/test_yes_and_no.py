@@ -7,6 +7,7 @@ import pytest
 from hitl_tui.model import Decision, Refused
 from tests.helpers import Case, hitl, hitl_json, refused, until
 from tests.runners.test_faithful import Site
+from tests.runners.test_loading import desk_in
 
 REVIEW = """
 def review(state):
@@ -78,3 +79,47 @@ async def test_rejecting_by_an_edit_needs_force_where_the_node_does_something(ca
         await thread.decide("reject", update={"amount": 0})
     await thread.decide("reject", update={"amount": 0}, force=True)
     assert thread.effects == [0]
+
+
+SHAPES = """
+import logging
+from langchain_core.runnables import RunnablePassthrough
+log = logging.getLogger()
+class Review:
+    def __call__(self, state): ...
+def logs(state):
+    log.info(f"{state['item']} waits")
+    return {}
+
+def reviewed(node):
+    builder = StateGraph(State).add_node("draft", lambda s: {"item": 1}).add_node("review", node)
+    builder.add_node("ship", lambda s: effect("shipped")).add_node("scrap", lambda s: effect("scrapped"))
+    builder.add_conditional_edges("review", lambda s: "ship" if s.get("answer") else "scrap", ["ship", "scrap"])
+    return builder.add_edge(START, "draft").add_edge("draft", "review")
+
+BEFORE = {"interrupt_before": ["review"]}
+beside = reviewed(logs).add_node("audit", lambda s: {"item": 2}).add_edge("draft", "audit").compile(**BEFORE)
+after_draft = reviewed(Review()).compile(interrupt_after=["draft"])
+passing = reviewed(RunnablePassthrough()).compile(**BEFORE)
+too_late = reviewed(logs).compile(interrupt_after=["review"])
+nested = StateGraph(State).add_node("sub", reviewed(logs).compile(**BEFORE)).add_edge(START, "sub")
+"""
+
+
+async def test_the_edit_is_written_wherever_it_counts_and_refused_elsewhere(tmp_path):
+    site, reached = Site(tmp_path, SHAPES), ("beside", "after_draft", "passing")
+    graphs = {name: f"app.py:{name}" for name in (*reached, "too_late", "nested")}
+    async with desk_in(tmp_path, {"graphs": graphs}) as desk:
+        for name in reached:
+            first, second = [(await desk.start(name, {})).pauses[0] for _ in range(2)]
+            with refused("needs_update"):
+                await desk.decide(first, Decision(verb="approve"))
+            await desk.decide(first, Decision(verb="approve", update={"answer": 1}, remember=True))
+            await desk.decide(second, Decision(verb="approve"))
+            assert list(desk.settings.graphs[name].nodes) == ["review"]
+        for name in ("too_late", "nested"):
+            [pause] = (await desk.start(name, {})).pauses
+            for verb in ("approve", "reject"):
+                with refused("cannot_resume", match="would not count"):
+                    await desk.decide(pause, Decision(verb=verb))
+    assert site.effects == ["shipped"] * 6

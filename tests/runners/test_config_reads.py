@@ -25,6 +25,10 @@ class Gate:
     def is_on(self): return get_config()["configurable"].get("gated")
 gate = Gate()
 
+class Service:
+    def __init__(self, gate): self.gate = gate
+SERVICES = dict(card=Service(Gate()))
+
 @functools.lru_cache
 def cached(): return get_config()["configurable"]["behind_a_wrapper"]
 
@@ -53,6 +57,8 @@ def node(state, config):
         ('(lambda: config["configurable"]["a"])()', "a"),
         ("helper(config)", "in_helper"),
         ("gate.is_on()", "gated"),
+        ('SERVICES["card"].gate.is_on()', "gated"),
+        ("from not_yet_imported import late\nlate()", "late later"),
         ("cached()", "behind_a_wrapper"),
         ("Options.of(config)", "*"),
         ('config["configurable"].get(state["key"])', "*"),
@@ -67,7 +73,12 @@ def node(state, config):
 def test_the_keys_that_are_read(tmp_path, monkeypatch, body, keys):
     name = f"app_{uuid.uuid4().hex}"
     (tmp_path / f"{name}.py").write_text(CODE.format(textwrap.indent(body, "    ")))
+    late = "def late(c):\n from .later import later\n return c['configurable']['late']"
+    package = tmp_path / "not_yet_imported"
+    package.mkdir()
+    (package / "__init__.py").write_text(f"raise SystemExit\n{late}")
+    (package / "later.py").write_text("def later(c): return c['configurable']['later']")
     monkeypatch.syspath_prepend(tmp_path)
     node = importlib.import_module(name).node
     graph = StateGraph(dict).add_node(node).add_edge(START, "node").compile()
-    assert sorted(needs_of(graph, None).configurable) == keys.split()
+    assert sorted(needs_of(graph, None).config.get("configurable", ())) == keys.split()

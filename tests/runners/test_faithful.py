@@ -93,7 +93,7 @@ async def test_metadata_reaches_later_nodes_and_overrides_no_setting(tmp_path):
         run(graph, configurable=given, metadata={"tenant": "north", "region": "label"})
         """,
     )
-    async with site.desk('configurable = { region = "eu" }') as desk:
+    async with site.desk('configurable = { region = "eu" }\nmetadata = {}') as desk:
         [second] = (await desk.decide(*await desk.pauses(), YES)).pauses
         await desk.decide(second, YES)
     assert site.effects == [["north", "label", None, "eu", "sk-theirs"]]
@@ -140,7 +140,7 @@ async def test_sync_nodes_can_use_what_their_module_opened(tmp_path):
             while state["item"] == "slow" and not os.path.exists("go"):
                 open("begun", "a").close()
                 time.sleep(0.01)
-            effect(ledger.execute("select ?", [state["item"]]).fetchone()[0])
+            effect(globals()["ledger"].execute("select ?", [state["item"]]).fetchone()[0])
         graph = chain(ask, pay)
         for thread_id in ("slow", "second"):
             run(graph, thread_id)
@@ -159,6 +159,50 @@ async def test_sync_nodes_can_use_what_their_module_opened(tmp_path):
         (tmp_path / "go").touch()
         assert [result.outcome for result in await asyncio.gather(slow, retry)] == ["finished"] * 2
     assert site.effects == ["slow", "second"]
+
+
+async def test_a_bulk_takes_turns_on_a_connection_that_its_module_opened(tmp_path):
+    site = Site(
+        tmp_path,
+        """
+        import time
+        ledger = sqlite3.connect(":memory:")
+        def pay(state):
+            time.sleep(0.05)
+            effect(ledger.execute("select 1").fetchone()[0])
+        graph = chain(ask, pay)
+        for thread_id in "tuvw":
+            run(graph, thread_id)
+        """,
+    )
+    hitl("approve", "--all", "--graph", "g=app.py:graph", cwd=tmp_path)
+    assert site.effects == [1] * 4
+
+
+async def test_lists_in_metadata_and_tags_are_asked_for_and_a_misspelt_key_is_found(tmp_path):
+    site = Site(
+        tmp_path,
+        """
+        def pay(state, config):
+            state.get("metadata", {}).get("not_the_config")
+            effect([config["metadata"].get("flags"), "dry" in config["tags"]])
+        graph = chain(ask, pay)
+        run(graph, metadata={"flags": ["dry"]})
+        """,
+    )
+    async with site.desk() as desk:
+        [pause] = await desk.pauses()
+        for toml, refusal in (
+            ("tags = []", r"metadata = \{ flags = \.\.\. \}"),
+            ("tags = []\nmetadata = { flag = ['dry'] }", "sets flag, but g reads flags"),
+            ("metadata = { flags = ['dry'] }", r"tags = \[ \.\.\. \]"),
+        ):
+            desk.settings.file.write_text(f"[graphs.g]\n{toml}")
+            with pytest.raises(Refused, match=refusal):
+                await desk.decide(pause, YES)
+        desk.settings.file.write_text(f"[graphs.g]\n{toml}\ntags = ['dry']")
+        await desk.decide(pause, YES)
+    assert site.effects == [[["dry"], True]]
 
 
 async def test_context_and_configurable_are_computed_for_each_thread(tmp_path):

@@ -85,7 +85,7 @@ class ServerRunner(protocol.RemoteRunner):
                 raise Refused(f"For an Agent Server, `{name}` in hitl.toml must be a table.")
         # The server would store a secret, and leaving it out might break the run.
         context = settings.context if isinstance(settings.context, dict) else {}
-        if names := [*settings.secrets, *secret_fields(context)]:
+        if names := [*settings.secrets, *secret_fields(context | (settings.metadata or {}))]:
             raise Refused(
                 f"[graphs.{graph}] in {self.settings.file} has a secret in {', '.join(names)}. The"
                 " server would store it with the run, for anyone who can read the thread. Remove"
@@ -99,6 +99,7 @@ class ServerRunner(protocol.RemoteRunner):
             command["resume"] = {job.pause.interrupt_id: action.value}
         config: Any = {"configurable": settings.configurable} if settings.configurable else {}
         config |= {"recursion_limit": settings.recursion_limit} if settings.recursion_limit else {}
+        config |= {"tags": settings.tags} if settings.tags else {}
         parts = self.client.runs.stream(
             job.thread_id,
             assistant,
@@ -106,6 +107,7 @@ class ServerRunner(protocol.RemoteRunner):
             command=command or None,
             checkpoint_id=action.checkpoint_id,
             config=config or None,
+            metadata=settings.metadata,
             context=settings.context if isinstance(settings.context, dict) else None,
             stream_mode=["updates", "messages-tuple"] if job.detail == "tokens" else ["updates"],
             interrupt_before=_breakpoints(settings.interrupt_before),

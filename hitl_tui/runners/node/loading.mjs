@@ -118,6 +118,7 @@ export class Graph {
       if (typeof value !== "object" && !BOOKKEEPING.test(key)) configurable[key] ??= value;
     }
     const config = { configurable: { ...configurable, thread_id: threadId } };
+    for (const name of ["metadata", "tags"]) if (this.spec[name]) config[name] = this.spec[name];
     if (this.spec.recursion_limit) config.recursionLimit = this.spec.recursion_limit;
     if (this.spec.context) config.context = this.spec.context;
     return config;

@@ -1,25 +1,32 @@
-"""Which keys of `config["configurable"]` a function reads, found in its source."""
+"""Which keys of a run's config a function reads, found in its source."""
 
 import ast
 import functools
 import linecache
+import re
 from collections.abc import Iterator
 from types import FunctionType
 
-NAME = "configurable"
+from hitl_tui.runners.python.reach import WHOLE_FILE
+
+SECTIONS = ("configurable", "metadata", "tags")
 ANY_KEY = "*"  # The keys are chosen as the code runs, or by code that we cannot follow.
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-# These give a mapping with the same keys, when the configurable mapping is a part of them.
+# These give a mapping with the same keys, when the section is a part of them.
 SAME_KEYS = (ast.BoolOp, ast.BinOp, ast.NamedExpr)
 
 
-def keys_read_by(function: FunctionType) -> set[str]:
+def keys_read_by(function: FunctionType, section: str) -> set[str]:
     code = function.__code__
     source = "".join(linecache.getlines(code.co_filename))
-    definitions = _definitions(source).get(code.co_firstlineno)
+    definitions = (
+        [ast.parse(source)]
+        if code.co_name == WHOLE_FILE
+        else _definitions(source).get(code.co_firstlineno)
+    )
     if not definitions:
         return {ANY_KEY}
-    return {key for tree in definitions for key in _Reads(tree, function).keys()}  # noqa: SIM118
+    return {key for tree in definitions for key in _Reads(tree, function, section).found()}
 
 
 @functools.cache
@@ -33,21 +40,27 @@ def _definitions(source: str) -> dict[int, list[ast.AST]]:
     return found
 
 
+def _is_config(node: ast.AST) -> bool:
+    """A state or a document may have metadata and tags too, so we go by the variable's name."""
+    return bool(re.search("conf|cfg", ast.unparse(node), re.IGNORECASE))
+
+
 class _Reads:
     """Follows the mapping through one function, from each place where it is taken."""
 
-    def __init__(self, tree: ast.AST, function: FunctionType) -> None:
+    def __init__(self, tree: ast.AST, function: FunctionType, section: str) -> None:
+        self._section = section
         self._nodes, self._function = list(ast.walk(tree)), function
         self._parents = {child: n for n in self._nodes for child in ast.iter_child_nodes(n)}
         self._followed: set[str] = set()
 
-    def keys(self) -> Iterator[str]:
+    def found(self) -> Iterator[str]:
         for node in self._nodes:
             match node:
                 case (
-                    ast.Subscript(slice=ast.Constant(value=key), ctx=ast.Load())
-                    | ast.Call(func=ast.Attribute(), args=[ast.Constant(value=key), *_])
-                ) if key == NAME:
+                    ast.Subscript(value=owner, slice=ast.Constant(value=key), ctx=ast.Load())
+                    | ast.Call(func=ast.Attribute(value=owner), args=[ast.Constant(value=key), *_])
+                ) if key == self._section and (key == "configurable" or _is_config(owner)):
                     yield from self._uses(node)
 
     def _uses(self, mapping: ast.AST) -> Iterator[str]:
@@ -70,7 +83,9 @@ class _Reads:
                 place = next(k for k, v in zip(keys, values, strict=True) if mapping in (k, v))
                 if place is None:
                     yield from self._uses(parent)
-                elif self._text_of(place) != NAME:  # Under that key, it goes on to a subgraph.
+                elif (
+                    self._text_of(place) != self._section
+                ):  # Under that key, it goes on to a subgraph.
                     yield ANY_KEY
             case ast.IfExp(test=test) if test is not mapping:
                 yield from self._uses(parent)
@@ -78,7 +93,7 @@ class _Reads:
                 yield from self._uses(parent)
             case _ if isinstance(parent, SAME_KEYS):
                 yield from self._uses(parent)
-            case ast.keyword(arg="configurable"):
+            case ast.keyword(arg=name) if name == self._section:
                 pass
             case ast.If() | ast.IfExp() | ast.UnaryOp() | ast.Compare() | ast.Assert():
                 pass  # The code only tests whether there is a mapping.

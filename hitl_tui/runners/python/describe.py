@@ -2,12 +2,15 @@
 
 import dis
 import inspect
+import linecache
+import re
 import sqlite3
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from langchain_core.runnables import RunnablePassthrough
 from langgraph.channels import LastValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
@@ -18,10 +21,14 @@ from hitl_tui.runners.python.importing import is_project_file
 from hitl_tui.runners.python.needs import (
     asks_first,
     calls_interrupt,
-    own_functions,
     tools_that_ask_first,
 )
+from hitl_tui.runners.python.reach import WHOLE_FILE, is_own_function, parts_of
 from hitl_tui.runners.python.tools import runs_tools
+
+LOGGING = re.compile(
+    r"_?(print|log|logger|logging|getlogger|debug|info|warning|get)", re.IGNORECASE
+)
 
 
 def _levels(graph: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -51,11 +58,14 @@ def info_of(graph: Any) -> GraphInfo:
 
 
 def _does_nothing(runnable: Any) -> bool:
-    """Whether it calls nothing but `print`, and returns no update of its own."""
-    code = getattr(inspect.unwrap(_function_of(runnable) or print), "__code__", None)
-    if code is None or code.co_freevars or {*code.co_names} - {"print"}:
+    """Whether it at most prints or logs, and returns no update of its own."""
+    function = inspect.unwrap(_function_of(runnable) or print)
+    if isinstance(runnable, RunnablePassthrough):
+        return function is print
+    code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
+    if code is None or not all(map(LOGGING.fullmatch, (*code.co_names, *code.co_freevars))):
         return False
-    acts = ("BUILD_CONST_KEY_MAP", "MAP_ADD", "STORE_SUBSCR", "RAISE", "MAKE_FUNCTION", "BINARY_OP")
+    acts = ("BUILD_CONST_KEY_MAP", "MAP_ADD", "STORE_SUBSCR", "RAISE", "MAKE_FUNCTION")
     return not any(
         step.opname.startswith(acts) or (step.opname == "BUILD_MAP" and step.arg)
         for step in dis.get_instructions(code)
@@ -112,7 +122,7 @@ def code_of(graph: Any, where: str) -> str:
         if where.startswith(prefix) and name in level.nodes:
             branches = level.builder.branches.get(name, {}) if hasattr(level, "builder") else {}
             node = level.nodes[name].bound
-            functions = [*filter(calls_interrupt, own_functions(node))]
+            functions = [*filter(calls_interrupt, filter(is_own_function, parts_of(node)))]
             functions += map(_function_of, [node, *(branch.path for branch in branches.values())])
             return "\n".join(filter(None, dict.fromkeys(map(_source, functions))))
     return ""
@@ -127,6 +137,8 @@ def _source(function: Any) -> str:
     try:
         function = inspect.unwrap(getattr(function, "func", function))
         is_own = is_project_file(inspect.getfile(function))
+        if is_own and function.__code__.co_name == WHOLE_FILE:
+            return "".join(linecache.getlines(inspect.getfile(function)))
         return textwrap.dedent(inspect.getsource(function)) if is_own else ""
-    except (OSError, TypeError):
+    except (AttributeError, OSError, TypeError):
         return ""

@@ -40,6 +40,8 @@ class Run:
         self.unsaved_steps: dict[str, Any] = {}
         self.in_progress: dict[str, set[asyncio.Future[None]]] = {}  # Each step's running tasks.
         self.ran: list[str] = []
+        # A retry waits for it too, since the node may have failed for being on another thread.
+        self.waits_for_main_thread = bool(self.pause and self.pause.kind == "failed")
         self.has_begun = False  # `Report` explains this and the next few.
         self.delivered = False
         self.halted = False

@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import AsyncExitStack
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -15,7 +16,8 @@ from hitl_tui.runners.python.needs import Needs
 from hitl_tui.runners.python.suppliers import ThreadFacts, arguments_of, supply
 
 STARTED_HERE = "hitl_started"
-OWN_PREFIXES = ("hitl_", "ls_", "lc_", "checkpoint_", "__")  # LangGraph's keys, and ours.
+# LangGraph and we supply these keys.
+OWN_PREFIXES = ("hitl_", "ls_", "lc_", "checkpoint_", "langgraph_", "__")
 
 
 class RunConfig(NamedTuple):
@@ -46,7 +48,11 @@ def config_of(
     labels = {"graph_id": name} | {k: v for k, v in restored.items() if k not in hidden}
     if not metadata or STARTED_HERE in metadata:
         labels[STARTED_HERE] = True
-    config = {"configurable": restored | given | {"thread_id": thread_id}, "metadata": labels}
+    config: dict[str, Any] = {
+        "configurable": restored | given | {"thread_id": thread_id},
+        "metadata": labels | (spec.metadata or {}),
+    }
+    config |= {"tags": spec.tags} if spec.tags else {}
     limit = {"recursion_limit": spec.recursion_limit} if spec.recursion_limit else {}
     return RunConfig(config | limit, None, secrets)
 
@@ -65,7 +71,7 @@ class Configurer:
         """Refuses what it can without calling the project's functions."""
         if not isinstance(self._spec.configurable, str):
             config = config_of(self._name, self._spec, thread_id, metadata).config
-            self._check_configurable(config)
+            self._check_config(config)
             if not isinstance(self._spec.context, str):
                 self._context_from(config)
 
@@ -77,7 +83,7 @@ class Configurer:
                 raise Refused(f"{spec.configurable} gave a {type(given).__name__}, not a dict.")
             learn_secrets(_scalars(given))
         run = config_of(self._name, spec, thread.id, thread.metadata, given)
-        self._check_configurable(run.config)
+        self._check_config(run.config)
         if isinstance(spec.context, str):
             schema = self._sample.context_schema
             return run._replace(context=await self._supply(spec.context, thread, schema, stack))
@@ -93,27 +99,39 @@ class Configurer:
         given = {name: facts[name] for name in names}
         return await supply(spec, self._suppliers[spec], given, kind, stack)
 
-    def _check_configurable(self, config: dict[str, Any]) -> None:
+    def _check_config(self, config: dict[str, Any]) -> None:
         """A key that the code reads and the thread lacks may have held a list or a dict."""
-        if self._spec.configurable is not None or STARTED_HERE in config["metadata"]:
+        if STARTED_HERE in config["metadata"]:
             return
-        bound = (self._sample.config or {}).get("configurable", {})
-        unknown = self._needs.configurable.keys() - config["configurable"] - bound.keys()
-        lacking = sorted(key for key in unknown if not key.startswith(OWN_PREFIXES))
-        if not lacking:
-            return
-        named = [key for key in lacking if key != ANY_KEY]
-        reads = (
-            f"{'keys that its code does not name' if key == ANY_KEY else key}"
-            f" (in {self._needs.configurable[key]})"
-            for key in lacking
-        )
-        example = ", ".join(f"{key} = ..." for key in named or ["KEY"])
-        raise Refused(
-            f'{self._name} reads from config["configurable"]: {", ".join(reads)}. A checkpoint'
-            " keeps only text, numbers and booleans, so the application may have passed more than"
-            " this thread shows. Set what it passes in hitl.toml, or an empty table if there is"
-            f" no more:\n  [graphs.{self._name}]\n  configurable = {{ {example} }}"
+        for section, readers in self._needs.config.items():
+            table = getattr(self._spec, section)
+            known = {
+                *config.get(section, ()),
+                *(self._sample.config or {}).get(section, ()),
+                "thread_id",
+            }
+            lacking = [
+                key for key in sorted(readers.keys() - known) if not key.startswith(OWN_PREFIXES)
+            ]
+            if table is None and lacking:
+                raise Refused(self._not_stored(section, lacking))
+            for key in table.keys() - readers.keys() if isinstance(table, dict) else ():
+                for meant in get_close_matches(key, lacking, 1, cutoff=0.85):
+                    why = f"`{section}` in hitl.toml sets {key}, but {self._name} reads {meant}."
+                    raise Refused(f"{why} Correct the name, or set both.")
+
+    def _not_stored(self, section: str, keys: list[str]) -> str:
+        readers = self._needs.config[section]
+        words = {ANY_KEY: "keys that hitl-tui cannot list"}
+        reads = ", ".join(f"{words.get(key, key)} (in {readers[key]})" for key in keys)
+        named = [key for key in keys if key != ANY_KEY] or ["KEY"]
+        example = "{ " + ", ".join(f"{key} = ..." for key in named) + " }"
+        example = "[ ... ]" if section == "tags" else example
+        return (
+            f'{self._name} reads from config["{section}"]: {reads}. A checkpoint keeps no list or'
+            " dict of a run's config, so the application may have passed more than this thread"
+            " shows. Set what it passes in hitl.toml, or leave the brackets empty if there is no"
+            f" more:\n  [graphs.{self._name}]\n  {section} = {example}"
         )
 
     def _context_from(self, config: dict[str, Any]) -> Any:

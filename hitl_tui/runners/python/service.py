@@ -176,6 +176,7 @@ class Service:
         job, database = run.job, self._database
         graph = await self._graph(job.graph)
         current.set(run)
+        run.waits_for_main_thread |= graph.needs.importing_thread
         value = graph.input(job.action.value) if job.action.kind == "start" else job.action.value
         async with database.connected():
             head, latest_id = await database.call(database.position, job.thread_id)

@@ -63,9 +63,7 @@ class Workers(ThreadPoolExecutor):
             return super().submit(work, *args, **kwargs)
         with self._lock:
             busy = {r: future for r, future in self._on_main_thread.items() if not future.done()}
-            # A retry waits its turn, since the node may have failed for being on another thread.
-            is_retry = run.pause is not None and run.pause.kind == "failed"
-            if run not in busy and (is_retry or not busy):
+            if run not in busy and (run.waits_for_main_thread or not busy):
                 future = busy[run] = _submit_to_main_thread(partial(work, *args, **kwargs))
             else:
                 future = super().submit(work, *args, **kwargs)
