@@ -226,7 +226,7 @@ async def test_a_failure_and_a_crash_have_their_way_on(own_desk, operate):
         await operator.sees("t retries it")
         thread.clear("down")
         await operator.press("t")
-        await operator.sees("Unconfirmed")
+        await operator.sees("Unconfirmed", "check that first", "raise ConnectionError(word)")
         thread.clear("crash")
         await operator.press("t")
         await operator.sees("Go ahead")

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 import traceback
 from contextlib import AsyncExitStack, suppress
@@ -113,7 +114,7 @@ def one_line_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}"
 
 
-_LIBRARIES = (str(Path(inspect.__file__).parent), str(Path(__file__).parent), "<")
+_LIBRARIES = (str(Path(inspect.__file__).parent), f"{Path(__file__).parents[2]}{os.sep}", "<")
 
 
 def is_project_file(filename: str) -> bool:
