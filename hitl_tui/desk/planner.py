@@ -53,6 +53,10 @@ class Planner:
         self.pause, self.stored, self.graph, self.info = pause, pause.stored, graph, info
         self.convention = convention_for(pause.value, pause.stored.response_schema)
 
+    @property
+    def _edit_reaches(self) -> bool:
+        return not (self.stored.ns or any(task.is_send for task in self.stored.tasks))
+
     @cached_property
     def _review_node(self) -> str | None:
         """At a stop between two steps, the node that a state edit would be meant for."""
@@ -63,7 +67,7 @@ class Planner:
         nodes = ahead + [path for path in map(stored.path_to, stored.after) if path in info.after]
         edited = [n for n in nodes if self._settings_of(n).model_fields_set & {*EDITS}]
         empty = [node for node in nodes if node in info.empty_nodes]
-        declared = [node for node in ahead if node in info.before and not stored.ns]
+        declared = [node for node in ahead if node in info.before and self._edit_reaches]
         return next(iter(edited + empty + declared), None)
 
     @property
@@ -234,7 +238,7 @@ class Planner:
         ):
             return None
         has_run = all(stored.path_to(task.node) != where for task in stored.tasks)
-        if has_run or stored.ns or any(task.is_send for task in stored.tasks):
+        if has_run or not self._edit_reaches:
             why = (
                 "its router has run already" if has_run else "it is in a subgraph, or under a Send"
             )
@@ -332,6 +336,6 @@ class Planner:
             raise Refused("A state edit goes only with a plain retry of a failed node.")
         if plan.action.kind == "stop":
             raise Refused("A state edit does not go with stopping the thread.")
-        if self.stored.ns or any(task.is_send for task in self.stored.tasks):
+        if not self._edit_reaches:
             raise Refused("A state edit would not reach a node in a subgraph, or under a Send.")
         return plan.but(action=plan.action.but(update=decision.update))

@@ -155,7 +155,7 @@ class GraphSpec(Model):
     tags: list[str] | None = None
     interrupt_before: list[str] = []
     interrupt_after: list[str] = []
-    secrets: list[str] = []  # The keys of `configurable` that must not be stored with a thread.
+    secrets: list[str] = []  # The keys of `configurable` and `metadata` that are never stored.
     recursion_limit: int | None = None
     headers: dict[str, str] = {}
     resume: str = "state"

@@ -58,7 +58,9 @@ def load(
         for name, spec in named.items():
             own.graphs.setdefault(name, GraphSettings()).path = spec
         for graph in own.graphs.values():
-            learn_secrets(graph.model_dump(include={"configurable", "context", "headers"}))
+            learn_secrets(
+                graph.model_dump(include={"configurable", "context", "headers", "metadata"})
+            )
         learn_secrets(os.environ)
         if db and server:
             raise Refused("Give --db or --server, not both.")

@@ -46,8 +46,9 @@ class GraphSettings(NodeSettings):
 
     @property
     def secrets(self) -> list[str]:
-        """The keys of `configurable` that must not be stored with a thread."""
-        return secret_fields(self.configurable) if isinstance(self.configurable, dict) else []
+        """The keys of `configurable` and `metadata` that must not be stored with a thread."""
+        tables = (table for table in (self.configurable, self.metadata) if isinstance(table, dict))
+        return [key for table in tables for key in secret_fields(table)]
 
 
 Seconds = Annotated[float, BeforeValidator(lambda given: seconds_of(str(given)))]

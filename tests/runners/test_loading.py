@@ -172,7 +172,9 @@ async def test_a_renamed_node_is_still_listed_and_cannot_be_approved(tmp_path, o
 
 
 async def test_configurable_is_restored_and_secrets_stay_hidden(own_desk):
-    desk = own_desk('[graphs.with_config]\nconfigurable = { region = "eu", api_key = "sk-ours" }')
+    desk = own_desk(
+        '[graphs.with_config]\nconfigurable = { region = "eu", api_key = "sk-ours" }\nmetadata = { token = "sk-ours" }'
+    )
     thread = await Case(desk, "with_config").app({}, {"user": "ada", "api_key": "sk-theirs"})
     shown = await thread.cli("show", (await thread.pause()).id, "--json")
     assert ("sk-theirs" in shown, "ada" in shown) == (False, True)

@@ -85,7 +85,7 @@ class ServerRunner(protocol.RemoteRunner):
                 raise Refused(f"For an Agent Server, `{name}` in hitl.toml must be a table.")
         # The server would store a secret, and leaving it out might break the run.
         context = settings.context if isinstance(settings.context, dict) else {}
-        if names := [*settings.secrets, *secret_fields(context | (settings.metadata or {}))]:
+        if names := [*settings.secrets, *secret_fields(context)]:
             raise Refused(
                 f"[graphs.{graph}] in {self.settings.file} has a secret in {', '.join(names)}. The"
                 " server would store it with the run, for anyone who can read the thread. Remove"

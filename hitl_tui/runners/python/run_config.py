@@ -41,7 +41,7 @@ def config_of(
 ) -> RunConfig:
     """`given` stands in for a `configurable` that is a function. There is no context yet."""
     given = spec.configurable if isinstance(spec.configurable, dict) else given or {}
-    secrets = frozenset(secret_fields(_scalars(given)))
+    secrets = frozenset((*spec.secrets, *secret_fields(_scalars(given))))
     restored = {k: v for k, v in _restored(metadata).items() if k not in secrets}
     # A run's metadata goes to its tracer, and a secret here was most likely a configurable value.
     hidden = secret_fields(restored)

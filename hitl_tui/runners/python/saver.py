@@ -116,11 +116,14 @@ class GuardedSaver(BaseCheckpointSaver[str]):
         metadata = metadata | {names.WRITTEN_AT: datetime.now(UTC).isoformat()}
         metadata |= {names.ENTRY: self.run.entry} if self.run.entry else {}
         # LangGraph would copy these from our settings into the metadata, in clear.
-        conf = {k: v for k, v in config["configurable"].items() if k not in self.secrets}
+        public = {
+            section: {k: v for k, v in config.get(section, {}).items() if k not in self.secrets}
+            for section in ("configurable", "metadata")
+        }
         with self.run.storing():
             if is_root:
                 self.check_alone()
-            config = config | {"configurable": conf}
+            config = config | public
             saved = self.inner.put(config, checkpoint, metadata, new_versions)
         if is_root:
             self.heads[0] = Head(checkpoint["id"])
