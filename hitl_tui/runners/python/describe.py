@@ -18,12 +18,8 @@ from pydantic import TypeAdapter
 
 from hitl_tui.runners.protocol import GraphInfo
 from hitl_tui.runners.python.importing import is_project_file
-from hitl_tui.runners.python.needs import (
-    asks_first,
-    calls_interrupt,
-    tools_that_ask_first,
-)
-from hitl_tui.runners.python.reach import WHOLE_FILE, is_own_function, parts_of
+from hitl_tui.runners.python.needs import asks_first, calls_interrupt, tools_that_ask_first
+from hitl_tui.runners.python.reach import WHOLE_FILE, function_of, is_own_function, parts_of
 from hitl_tui.runners.python.tools import runs_tools
 
 LOGGING = re.compile(
@@ -59,7 +55,7 @@ def info_of(graph: Any) -> GraphInfo:
 
 def _does_nothing(runnable: Any) -> bool:
     """Whether it at most prints or logs, and returns no update of its own."""
-    function = inspect.unwrap(_function_of(runnable) or print)
+    function = inspect.unwrap(function_of(runnable) or print)
     if isinstance(runnable, RunnablePassthrough):
         return function is print
     code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
@@ -123,14 +119,9 @@ def code_of(graph: Any, where: str) -> str:
             branches = level.builder.branches.get(name, {}) if hasattr(level, "builder") else {}
             node = level.nodes[name].bound
             functions = [*filter(calls_interrupt, filter(is_own_function, parts_of(node)))]
-            functions += map(_function_of, [node, *(branch.path for branch in branches.values())])
+            functions += map(function_of, [node, *(branch.path for branch in branches.values())])
             return "\n".join(filter(None, dict.fromkeys(map(_source, functions))))
     return ""
-
-
-def _function_of(runnable: Any) -> Any:
-    kinds = (getattr(runnable, kind, None) for kind in ("func", "coroutine", "afunc"))
-    return next(filter(None, kinds), None)
 
 
 def _source(function: Any) -> str:

@@ -19,6 +19,7 @@ from hitl_tui.runners.python import config_reads, private
 from hitl_tui.runners.python.reach import (
     WHOLE_FILE,
     codes_in,
+    function_of,
     is_middleware,
     is_own_function,
     parts_of,
@@ -98,8 +99,7 @@ def tools_that_ask_first(node: Any) -> set[str]:
 
 def asks_first(runnable: Any) -> bool:
     """Whether a tool or a node reaches its question on every path, so cannot have run unasked."""
-    kinds = (getattr(runnable, kind, None) for kind in ("func", "coroutine", "afunc"))
-    code = getattr(inspect.unwrap(next(filter(None, kinds), print)), "__code__", None)
+    code = getattr(inspect.unwrap(function_of(runnable) or print), "__code__", None)
     for instruction in dis.get_instructions(code) if code else ():
         is_name = instruction.opcode in dis.hasname or instruction.opcode in dis.hasfree
         if is_name and instruction.argval in ASKING:

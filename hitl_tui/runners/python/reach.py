@@ -30,6 +30,12 @@ def parts_of(start: Any) -> Iterator[Any]:
                 queue.append(inner)
 
 
+def function_of(runnable: Any) -> Any:
+    """The function that a node or a tool wraps. None if it wraps none."""
+    kinds = (getattr(runnable, kind, None) for kind in ("func", "coroutine", "afunc"))
+    return next(filter(None, kinds), None)
+
+
 def is_own_function(part: Any) -> bool:
     return type(part) is FunctionType and is_project_file(part.__code__.co_filename)
 
